@@ -1,0 +1,1 @@
+//! Drover's agent: makes a host run what the servers declare.

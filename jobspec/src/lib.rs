@@ -1,0 +1,3 @@
+//! Drover's job model, and the reading of job files.
+
+pub mod runtime;

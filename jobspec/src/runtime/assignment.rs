@@ -1,0 +1,57 @@
+//! What the servers want of one allocation. Only servers write these.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AllocId, DeploymentId, Incarnation, Index, Version};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub placement: Placement,
+    /// Moves when anything else here does, and never for the agent's own reports.
+    pub modify_index: Index,
+    /// The job version to run. It changes only in ways that need no restart.
+    pub spec: SpecKey,
+    pub desired: Desired,
+    /// The deployment that waits for a verdict on this allocation's health.
+    pub probation: Option<DeploymentId>,
+    /// The servers have seen it end, or gave it up as lost. Nothing of it may run or start again.
+    pub ended: bool,
+}
+
+/// What the scheduler decided. It never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    pub id: AllocId,
+    pub group: String,
+    /// The 2 in `web[2]`.
+    pub slot: u32,
+    pub address: IpAddr,
+    pub ports: Vec<BoundPort>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BoundPort {
+    pub label: String,
+    /// The port on the host.
+    pub value: u16,
+    /// The port inside the task's network, if it is mapped.
+    pub to: Option<u16>,
+}
+
+/// Names one version of one job for good, so that a specification travels and is stored once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SpecKey {
+    pub job: Incarnation,
+    pub version: Version,
+}
+
+/// Only ever moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Desired {
+    Run,
+    Stop,
+    /// Stop, without waiting out `shutdown_delay`.
+    StopNow,
+}

@@ -1,0 +1,19 @@
+//! The words that servers and agents share about a job once it runs.
+//!
+//! They live here, at the bottom of the dependency graph, so that the state machine and the agent
+//! speak one language without knowing each other.
+
+mod assignment;
+mod fingerprint;
+mod ids;
+mod report;
+mod time;
+
+pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey};
+pub use fingerprint::{Fingerprint, PortRange, PortRangeError, Room};
+pub use ids::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, Version};
+pub use report::{
+    CheckKey, Exit, Health, Progress, Report, Sequence, TaskEvent, TaskEventKind, TaskPhase, TaskStatus,
+    Verdict,
+};
+pub use time::Timestamp;

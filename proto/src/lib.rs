@@ -1,0 +1,9 @@
+//! What travels between Drover's servers, agents and users.
+
+pub mod record;
+
+/// What agents say to servers.
+#[allow(clippy::all, unreachable_pub)]
+pub mod agent {
+    tonic::include_proto!("drover.agent.v1");
+}

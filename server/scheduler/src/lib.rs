@@ -1,0 +1,1 @@
+//! Drover's scheduler, as a pure function of the state.

@@ -1,0 +1,1 @@
+//! Drover's replicated state machine.

@@ -1,0 +1,1 @@
+//! Drover's durable storage: sled that survives a power cut.

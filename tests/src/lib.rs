@@ -1,0 +1,1 @@
+//! Drover's stories, simulator and end-to-end tests.
