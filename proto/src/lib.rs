@@ -1,5 +1,6 @@
 //! What travels between Drover's servers, agents and users.
 
+pub mod api;
 pub mod record;
 
 /// What agents say to servers.

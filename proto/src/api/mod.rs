@@ -1,0 +1,34 @@
+//! The JSON of Nomad's `/v1` API, as far as Drover speaks it.
+//!
+//! Servers write these and the CLI reads them, from Drover or from Nomad. So every field has a
+//! default, and an absent id or text is empty, as it is in Go. Read them with [`decode`].
+
+mod allocation;
+mod cluster;
+mod deployment;
+mod evaluation;
+mod inventory;
+mod job;
+mod json;
+mod node;
+mod plan;
+mod service;
+mod status;
+
+pub use allocation::*;
+pub use cluster::*;
+pub use deployment::*;
+pub use evaluation::*;
+pub use inventory::*;
+pub use job::*;
+pub use json::{Time, decode};
+pub use node::*;
+pub use plan::*;
+pub use service::*;
+pub use status::*;
+
+/// The index of an answer. Sent back as `?index=`, it makes the next read wait for a change.
+pub const INDEX_HEADER: &str = "x-nomad-index";
+
+/// On every answer of Drover's, and on none of Nomad's.
+pub const VERSION_HEADER: &str = "x-drover-version";

@@ -1,0 +1,75 @@
+//! The hosts that run allocations.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cpu, Eligibility, Memory, NodeStatus, Time};
+
+/// Lists leave out the attributes, the meta and, unless asked for `resources=true`, the resources.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Node {
+    #[serde(rename = "ID")]
+    pub id: String,
+    pub name: String,
+    pub address: String,
+    /// Empty in Drover, whose agents don't listen: servers relay for them.
+    #[serde(rename = "HTTPAddr")]
+    pub http_addr: String,
+    pub datacenter: String,
+    pub node_class: String,
+    pub node_pool: String,
+    pub version: String,
+    pub drain: bool,
+    pub scheduling_eligibility: Eligibility,
+    pub status: NodeStatus,
+    pub status_description: String,
+    /// In seconds since the Unix epoch.
+    pub status_updated_at: i64,
+    pub drivers: BTreeMap<String, Driver>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<String, String>,
+    pub meta: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_resources: Option<NodeResources>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved_resources: Option<NodeResources>,
+    pub create_index: u64,
+    pub modify_index: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Driver {
+    pub detected: bool,
+    pub healthy: bool,
+    pub health_description: String,
+    pub update_time: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct NodeResources {
+    pub cpu: Cpu,
+    pub memory: Memory,
+    pub disk: Disk,
+    pub min_dynamic_port: u16,
+    pub max_dynamic_port: u16,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Disk {
+    #[serde(rename = "DiskMB")]
+    pub disk_mb: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct NodeUpdateResponse {
+    #[serde(rename = "EvalIDs")]
+    pub eval_ids: Vec<String>,
+    pub node_modify_index: u64,
+    pub index: u64,
+}
