@@ -68,7 +68,6 @@ pub struct Collected {
     pub nodes: Vec<String>,
 }
 
-/// All that the job owns goes with it, and is not listed again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct CollectedJob {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cpu, Eligibility, Memory, NodeStatus, Time};
 
-/// Lists leave out the attributes, the meta and, unless asked for `resources=true`, the resources.
+/// Lists leave out the attributes unless asked for `os=true`, and the resources unless for `resources=true`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Node {

@@ -1,0 +1,45 @@
+//! JSON answers, with Nomad's headers.
+
+use axum::{
+    http::{HeaderName, HeaderValue, header},
+    response::{IntoResponse, Response},
+};
+use drover_jobspec::runtime::Index;
+use drover_proto::api::INDEX_HEADER;
+use serde::{Serialize, Serializer};
+
+use super::{error::ApiError, params::Params};
+
+pub(super) type Answer = Result<Response, ApiError>;
+
+pub(super) fn json(params: &Params, value: &impl Serialize) -> Answer {
+    let written =
+        if params.flag("pretty")? { serde_json::to_vec_pretty(value) } else { serde_json::to_vec(value) };
+    finish(written)
+}
+
+/// Writes each item as it is made, so that only the text of a long list is ever held whole.
+pub(super) fn list(params: &Params, items: impl IntoIterator<Item: Serialize>) -> Answer {
+    let mut text = Vec::new();
+    let written = if params.flag("pretty")? {
+        serde_json::Serializer::pretty(&mut text).collect_seq(items)
+    } else {
+        serde_json::Serializer::new(&mut text).collect_seq(items)
+    };
+    finish(written.map(|()| text))
+}
+
+fn finish(written: serde_json::Result<Vec<u8>>) -> Answer {
+    let kind = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+    Ok((kind, written.map_err(ApiError::internal)?).into_response())
+}
+
+/// Never 0, which a client would send back to mean "don't wait".
+pub(super) fn at(index: Index, answer: impl IntoResponse) -> Response {
+    ([(HeaderName::from_static(INDEX_HEADER), HeaderValue::from(index.0.max(1)))], answer).into_response()
+}
+
+/// The answer to a write that took effect at `index`.
+pub(super) fn written(params: &Params, index: Index, value: &impl Serialize) -> Answer {
+    Ok(at(index, json(params, value)?))
+}

@@ -1,0 +1,106 @@
+//! Questions that only a node's agent can answer. The servers relay them.
+
+use std::collections::BTreeMap;
+
+use axum::{extract, http::StatusCode};
+use drover_jobspec::runtime::{AllocId, NodeId};
+use drover_proto::{
+    agent::{self, answer_chunk::Body, check_result::Outcome, question::Kind},
+    api,
+};
+use drover_state::{Allocation, JobRecord, State};
+use futures_util::StreamExt;
+use uuid::Uuid;
+
+use super::path::{Id, parse_id};
+use crate::{
+    cluster::{self, Consistency},
+    http::{
+        Api,
+        error::ApiError,
+        params::Params,
+        reply::{self, Answer},
+        view,
+    },
+};
+
+pub(super) fn find(state: &State, id: AllocId) -> Result<(&JobRecord, &Allocation), ApiError> {
+    let found =
+        state.allocation(id).and_then(|allocation| Some((state.job(allocation.spec.job)?, allocation)));
+    found.ok_or_else(|| ApiError::not_found("alloc"))
+}
+
+pub(super) async fn ask(api: &Api, node: NodeId, kind: Kind) -> Result<cluster::Answer, ApiError> {
+    Ok(api.cluster.ask(node, agent::Question { kind: Some(kind) }).await?)
+}
+
+async fn ask_once(api: &Api, node: NodeId, kind: Kind) -> Result<Option<Body>, ApiError> {
+    Ok(ask(api, node, kind).await?.next().await.transpose()?)
+}
+
+pub(super) fn garbled(node: NodeId) -> ApiError {
+    ApiError::new(StatusCode::BAD_GATEWAY, format!("the agent of node {} answered out of turn", node.short()))
+}
+
+pub(super) async fn checks(api: extract::State<Api>, Id(id): Id<AllocId>, params: Params) -> Answer {
+    let state = api.cluster.read(Consistency::Linearizable).await?;
+    let (job, allocation) = find(&state, id)?;
+    let question = Kind::Checks(agent::ReadChecks { alloc_id: id.0.as_bytes().to_vec().into() });
+    let Some(Body::Checks(checks)) = ask_once(&api, allocation.node, question).await? else {
+        return Err(garbled(allocation.node));
+    };
+    let name = view::allocation::name(job, &allocation.placement);
+    let results = checks.results.into_iter().enumerate().map(|(position, result)| {
+        // Unique across allocations, and the same from one answer to the next.
+        let id = format!("{:032x}", id.0.as_u128().wrapping_add(position as u128));
+        (id.clone(), check(id, &name, result))
+    });
+    reply::json(&params, &results.collect::<BTreeMap<_, _>>())
+}
+
+fn check(id: String, allocation: &str, result: agent::CheckResult) -> api::CheckResult {
+    api::CheckResult {
+        id,
+        group: allocation.to_owned(),
+        status: match result.outcome() {
+            Outcome::Pending => api::CheckStatus::Pending,
+            Outcome::Success => api::CheckStatus::Success,
+            Outcome::Failure => api::CheckStatus::Failure,
+        },
+        task: result.task,
+        service: result.service,
+        check: result.check,
+        mode: "healthiness".into(),
+        status_code: Some(result.status_code).filter(|code| *code != 0),
+        output: result.output,
+        timestamp: result.unix_seconds,
+    }
+}
+
+pub(super) async fn inventory(api: extract::State<Api>, params: Params) -> Answer {
+    let node: NodeId = parse_id(params.required("node_id")?)?;
+    if api.cluster.read(Consistency::Linearizable).await?.node(node).is_none() {
+        return Err(ApiError::not_found("node"));
+    }
+    let Some(Body::Inventory(seen)) = ask_once(&api, node, Kind::Inventory(agent::ReadInventory {})).await?
+    else {
+        return Err(garbled(node));
+    };
+    let holdings =
+        seen.holdings.into_iter().map(holding).collect::<Option<_>>().ok_or_else(|| garbled(node))?;
+    reply::json(&params, &api::Inventory { node_id: node.to_string(), holdings })
+}
+
+fn holding(held: agent::Holding) -> Option<api::Holding> {
+    let task = |agent::TaskHolding { task, cgroup, supervisor, processes }| api::TaskHolding {
+        task,
+        cgroup,
+        supervisor,
+        processes,
+    };
+    Some(api::Holding {
+        alloc_id: Uuid::from_slice(&held.alloc_id).ok()?.to_string(),
+        folder: held.folder,
+        tasks: held.tasks.into_iter().map(task).collect(),
+    })
+}

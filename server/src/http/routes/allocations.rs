@@ -1,0 +1,85 @@
+//! Allocations, including those of a purged job until they have ended.
+
+use axum::extract;
+use drover_jobspec::runtime::AllocId;
+use drover_proto::api::AllocStopResponse;
+use drover_state::{Allocation, Command, JobRecord, State, Urgency};
+
+use super::path::Id;
+use crate::http::{
+    Api,
+    error::ApiError,
+    params::Params,
+    read::{Changed, Read},
+    reply::{self, Answer},
+    view::{self, allocation::Parts, id_or_empty},
+};
+
+pub(super) async fn list(read: Read) -> Answer {
+    read.answer_at_length(|state| Changed::At(state.tables().allocations), render_matching).await
+}
+
+fn render_matching(state: &State, params: &Params) -> Answer {
+    let (scope, id, only_purged) = (params.scope(), params.text("job"), params.flag("purged")?);
+    let owns = |job: &JobRecord| {
+        scope.covers(&job.name.namespace)
+            && id.is_none_or(|id| id == job.name.id)
+            && (job.purged || !only_purged)
+    };
+    match params.prefix() {
+        "" => render(
+            state,
+            state.jobs().filter(|job| owns(job)).flat_map(|job| state.allocations_of(job)),
+            params,
+        ),
+        prefix => {
+            let is_owned = |allocation: &&Allocation| state.job(allocation.spec.job).is_some_and(owns);
+            render(state, state.allocations(prefix).filter(is_owned), params)
+        }
+    }
+}
+
+/// Any list of allocations, oldest first.
+pub(super) fn render<'a>(
+    state: &State,
+    found: impl Iterator<Item = &'a Allocation>,
+    params: &Params,
+) -> Answer {
+    let parts =
+        Parts { task_states: params.flag_or("task_states", true)?, resources: params.flag("resources")? };
+    let mut found: Vec<_> = found.collect();
+    found.sort_by_cached_key(|allocation| (allocation.created.index, allocation.placement.slot));
+    reply::list(
+        params,
+        found.into_iter().filter_map(|allocation| view::allocation::stub(state, allocation, parts)),
+    )
+}
+
+pub(super) async fn read(Id(id): Id<AllocId>, read: Read) -> Answer {
+    let render = |state: &State, params: &Params| {
+        let detail = state.allocation(id).and_then(|allocation| view::allocation::detail(state, allocation));
+        reply::json(params, &detail.ok_or_else(|| ApiError::not_found("alloc"))?)
+    };
+    read.answer(|state| changed(state, id), render).await
+}
+
+pub(super) fn changed(state: &State, id: AllocId) -> Changed {
+    Changed::record(
+        state.allocation(id).map(|allocation| allocation.modified.index),
+        state.tables().allocations,
+    )
+}
+
+pub(super) async fn stop(
+    extract::State(api): extract::State<Api>,
+    Id(id): Id<AllocId>,
+    params: Params,
+) -> Answer {
+    let receipt = api.cluster.write(Command::StopAllocation { id, urgency: urgency(&params)? }).await?;
+    let response = AllocStopResponse { eval_id: id_or_empty(receipt.evaluation), index: receipt.index.0 };
+    reply::written(&params, receipt.index, &response)
+}
+
+pub(super) fn urgency(params: &Params) -> Result<Urgency, ApiError> {
+    Ok(if params.flag("no_shutdown_delay")? { Urgency::SkipShutdownDelay } else { Urgency::Graceful })
+}

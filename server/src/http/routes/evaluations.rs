@@ -1,0 +1,62 @@
+//! Evaluations.
+
+use drover_jobspec::runtime::EvalId;
+use drover_state::{Evaluation, JobRecord, State};
+
+use super::{allocations, path::Id};
+use crate::http::{
+    error::ApiError,
+    params::Params,
+    read::{Changed, Read},
+    reply::{self, Answer},
+    view,
+};
+
+pub(super) async fn list(read: Read) -> Answer {
+    read.answer_at_length(|state| Changed::At(state.tables().evaluations), render_matching).await
+}
+
+fn render_matching(state: &State, params: &Params) -> Answer {
+    let (scope, id, status) = (params.scope(), params.text("job"), params.text("status"));
+    let mut found: Vec<_> = state
+        .evaluations(params.prefix())
+        .filter(|evaluation| {
+            status.is_none_or(|status| status == view::evaluation::status(evaluation).as_str())
+        })
+        .filter_map(|evaluation| Some((state.job(evaluation.job)?, evaluation)))
+        .filter(|(job, _)| scope.covers(&job.name.namespace) && id.is_none_or(|id| id == job.name.id))
+        .collect();
+    found.sort_by_key(|(_, evaluation)| evaluation.created.index);
+    reply::list(params, found.into_iter().map(|(job, evaluation)| view::evaluation::of(job, evaluation)))
+}
+
+pub(super) async fn read(Id(id): Id<EvalId>, read: Read) -> Answer {
+    let changed = |state: &State| {
+        Changed::record(state.evaluation(id).map(|found| found.modified.index), state.tables().evaluations)
+    };
+    let render = |state: &State, params: &Params| {
+        let (job, evaluation) = find(state, id).ok_or_else(|| ApiError::not_found("eval"))?;
+        let mut shown = view::evaluation::of(job, evaluation);
+        if params.flag("related")? {
+            shown.related_evals = view::evaluation::related(job, evaluation);
+        }
+        reply::json(params, &shown)
+    };
+    read.answer(changed, render).await
+}
+
+pub(super) async fn allocations(Id(id): Id<EvalId>, read: Read) -> Answer {
+    let changed = |state: &State| {
+        Changed::record(find(state, id).map(|(job, _)| job.activity.index), state.tables().jobs)
+    };
+    let render = move |state: &State, params: &Params| {
+        let of_job = find(state, id).into_iter().flat_map(|(job, _)| state.allocations_of(job));
+        allocations::render(state, of_job.filter(|allocation| allocation.evaluation == Some(id)), params)
+    };
+    read.answer_at_length(changed, render).await
+}
+
+fn find(state: &State, id: EvalId) -> Option<(&JobRecord, &Evaluation)> {
+    let evaluation = state.evaluation(id)?;
+    Some((state.job(evaluation.job)?, evaluation))
+}

@@ -1,0 +1,115 @@
+//! A task's log, streamed from its agent as plain bytes or as Nomad's JSON frames.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, Bytes},
+    extract,
+    http::header,
+    response::IntoResponse,
+};
+use drover_jobspec::runtime::{AllocId, NodeId};
+use drover_proto::{
+    agent::{ReadLogs, answer_chunk, question::Kind},
+    api::LogFrame,
+};
+use futures_util::{StreamExt, stream};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::{agents, path::Id};
+use crate::{
+    cluster::{self, Consistency},
+    http::{
+        Api,
+        error::ApiError,
+        params::{Params, invalid},
+        reply::Answer,
+    },
+};
+
+/// A quiet stream of frames sends an empty one this often, so that proxies keep it open.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub(super) async fn read(api: extract::State<Api>, Id(id): Id<AllocId>, params: Params) -> Answer {
+    let question = question(id, &params)?;
+    let plain = params.flag("plain")?;
+    let node = host(&api, id, &question.task).await?;
+    let file =
+        format!("alloc/logs/{}.{}.0", question.task, if question.stderr { "stderr" } else { "stdout" });
+    let relay = Relay {
+        chunks: agents::ask(&api, node, Kind::Logs(question)).await?,
+        node,
+        framed_as: (!plain).then_some(file),
+        carried: 0,
+        stop: api.stop.clone(),
+    };
+    let pieces = stream::try_unfold(relay, async |mut relay| {
+        Ok::<_, ApiError>(relay.next().await?.map(|piece| (piece, relay)))
+    });
+    let kind = if plain { "text/plain; charset=utf-8" } else { "application/json" };
+    Ok(([(header::CONTENT_TYPE, kind)], Body::from_stream(pieces)).into_response())
+}
+
+fn question(id: AllocId, params: &Params) -> Result<ReadLogs, ApiError> {
+    Ok(ReadLogs {
+        alloc_id: id.0.as_bytes().to_vec().into(),
+        task: params.required("task")?.to_owned(),
+        stderr: match params.required("type")? {
+            "stdout" => false,
+            "stderr" => true,
+            other => return Err(invalid("type", other, "write stdout or stderr")),
+        },
+        follow: params.flag("follow")?,
+        from_end: match params.text("origin") {
+            None | Some("start") => false,
+            Some("end") => true,
+            Some(other) => return Err(invalid("origin", other, "write start or end")),
+        },
+        offset: params.parse("offset")?.unwrap_or(0),
+    })
+}
+
+/// The node that has the log. Only the name of one of the allocation's tasks is passed on to it.
+async fn host(api: &Api, id: AllocId, task: &str) -> Result<NodeId, ApiError> {
+    let state = api.cluster.read(Consistency::Linearizable).await?;
+    let (job, allocation) = agents::find(&state, id)?;
+    let group = job.group_spec(allocation.spec.version, &allocation.placement.group);
+    let tasks: Vec<_> =
+        group.iter().flat_map(|(_, group)| &group.tasks).map(|task| task.name.as_str()).collect();
+    if !tasks.contains(&task) {
+        return Err(invalid("task", task, format!("the allocation's tasks are {tasks:?}")));
+    }
+    Ok(allocation.node)
+}
+
+struct Relay {
+    chunks: cluster::Answer,
+    node: NodeId,
+    /// The file that frames name, or `None` for plain bytes.
+    framed_as: Option<String>,
+    carried: u64,
+    stop: CancellationToken,
+}
+
+impl Relay {
+    /// An error breaks the connection, so that a client can tell a cut-off log from a whole one.
+    async fn next(&mut self) -> Result<Option<Bytes>, ApiError> {
+        let next = self.stop.run_until_cancelled(timeout(HEARTBEAT, self.chunks.next()));
+        let data: Vec<u8> = match next.await.ok_or_else(ApiError::stopping)? {
+            Err(_quiet) => Vec::new(),
+            Ok(None) => return Ok(None),
+            Ok(Some(chunk)) => match chunk? {
+                answer_chunk::Body::Data(data) => data.into(),
+                _ => return Err(agents::garbled(self.node)),
+            },
+        };
+        self.carried = self.carried.saturating_add(data.len() as u64);
+        let frame = match &self.framed_as {
+            None => return Ok(Some(data.into())),
+            Some(_) if data.is_empty() => LogFrame::default(),
+            Some(file) => LogFrame { data, file: file.clone(), offset: Some(self.carried) },
+        };
+        Ok(Some(serde_json::to_vec(&frame).map_err(ApiError::internal)?.into()))
+    }
+}

@@ -1,0 +1,56 @@
+//! Nodes.
+
+use axum::extract;
+use drover_jobspec::runtime::NodeId;
+use drover_proto::api::NodeUpdateResponse;
+use drover_state::{Command, Node, State};
+
+use super::path::Id;
+use crate::http::{
+    Api,
+    error::ApiError,
+    params::Params,
+    read::{Changed, Read},
+    reply::{self, Answer},
+    view::{self, node::Parts},
+};
+
+pub(super) async fn list(read: Read) -> Answer {
+    let render = |state: &State, params: &Params| {
+        let parts = Parts { attributes: params.flag("os")?, resources: params.flag("resources")? };
+        let prefix = params.prefix().replace('-', "").to_ascii_lowercase();
+        let found = state.nodes().filter(|node| node.id.0.simple().to_string().starts_with(&prefix));
+        reply::list(params, found.map(|node| view::node::of(node, parts)))
+    };
+    read.answer_at_length(|state| Changed::At(state.tables().nodes), render).await
+}
+
+pub(super) async fn read(Id(id): Id<NodeId>, read: Read) -> Answer {
+    let changed =
+        |state: &State| Changed::record(state.node(id).map(|node| node.modified.index), state.tables().nodes);
+    let render = |state: &State, params: &Params| {
+        let node = state.node(id).ok_or_else(|| ApiError::not_found("node"))?;
+        reply::json(params, &view::node::of(node, Parts { attributes: true, resources: true }))
+    };
+    read.answer(changed, render).await
+}
+
+pub(super) async fn allocations(Id(id): Id<NodeId>, read: Read) -> Answer {
+    let changed = |state: &State| {
+        // The node's own index covers removals, and the allocations' cover their agent's reports.
+        let reported = state.allocations_on(id).map(|allocation| allocation.modified.index);
+        let latest = |node: &Node| reported.fold(node.assignments_index, Ord::max);
+        Changed::record(state.node(id).map(latest), state.tables().allocations.max(state.tables().nodes))
+    };
+    let render = move |state: &State, params: &Params| {
+        let found = state.allocations_on(id);
+        reply::list(params, found.filter_map(|allocation| view::allocation::detail(state, allocation)))
+    };
+    read.answer_at_length(changed, render).await
+}
+
+pub(super) async fn purge(api: extract::State<Api>, Id(id): Id<NodeId>, params: Params) -> Answer {
+    let index = api.cluster.write(Command::PurgeNode { id }).await?.index;
+    let response = NodeUpdateResponse { eval_ids: Vec::new(), node_modify_index: index.0, index: index.0 };
+    reply::written(&params, index, &response)
+}

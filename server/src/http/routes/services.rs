@@ -1,0 +1,52 @@
+//! The service catalogue. The state computes it, so there is nothing here to write.
+
+use axum::extract::Path;
+use drover_jobspec::runtime::AllocId;
+use drover_state::{Allocation, Listing, ServiceName, State};
+
+use super::{allocations, path::Id};
+use crate::http::{
+    error::ApiError,
+    params::Params,
+    read::{Changed, Read},
+    reply::{self, Answer},
+    view,
+};
+
+pub(super) async fn list(read: Read) -> Answer {
+    let render = |state: &State, params: &Params| {
+        let (scope, prefix) = (params.scope(), params.prefix());
+        let found =
+            state.services().filter(|(it, _)| scope.covers(&it.namespace) && it.name.starts_with(prefix));
+        reply::json(params, &view::service::by_namespace(found))
+    };
+    read.answer_at_length(|state| Changed::At(state.tables().services), render).await
+}
+
+pub(super) async fn read(Path(name): Path<String>, read: Read) -> Answer {
+    let name = ServiceName { namespace: read.params.namespace()?.to_owned(), name };
+    let changed = |state: &State| {
+        Changed::record(state.service(&name).map(|listing| listing.index), state.tables().unlisted)
+    };
+    let render = |state: &State, params: &Params| {
+        let instances = state.service(&name).into_iter().flat_map(Listing::instances);
+        reply::list(params, instances.filter_map(|instance| view::service::registration(state, instance)))
+    };
+    read.answer(changed, render).await
+}
+
+pub(super) async fn of_allocation(Id(id): Id<AllocId>, read: Read) -> Answer {
+    let render = |state: &State, params: &Params| {
+        render_of(state, [state.allocation(id).ok_or_else(|| ApiError::not_found("alloc"))?], params)
+    };
+    read.answer(|state| allocations::changed(state, id), render).await
+}
+
+pub(super) fn render_of<'a>(
+    state: &State,
+    allocations: impl IntoIterator<Item = &'a Allocation>,
+    params: &Params,
+) -> Answer {
+    let instances = allocations.into_iter().flat_map(|allocation| state.services_of(allocation.id()));
+    reply::list(params, instances.filter_map(|instance| view::service::registration(state, instance)))
+}

@@ -1,0 +1,59 @@
+//! Answers for what Drover doesn't serve, which name what is missing.
+
+use axum::http::{Method, StatusCode, Uri};
+
+use super::error::ApiError;
+
+/// Parts of Nomad's API, by the start of their paths after `/v1/`.
+const FEATURES: &[(&str, &[&str])] = &[
+    ("ACLs", &["acl/"]),
+    ("variables", &["var/", "vars"]),
+    ("the event stream", &["event/stream"]),
+    ("volumes and CSI plugins", &["volume", "plugin"]),
+    ("node pools", &["node/pool"]),
+    ("quotas", &["quota"]),
+    ("Sentinel policies", &["sentinel/"]),
+    ("scaling policies", &["scaling/"]),
+    ("recommendations", &["recommendation"]),
+    ("search", &["search"]),
+    ("metrics", &["metrics"]),
+    ("reading an allocation's files", &["client/fs/"]),
+    ("host statistics", &["client/stats"]),
+    ("snapshots through the API", &["operator/snapshot"]),
+    ("autopilot", &["operator/autopilot"]),
+    ("scheduler configuration", &["operator/scheduler"]),
+    ("keyrings", &["operator/keyring", "agent/keyring"]),
+    ("changing Raft's members", &["operator/raft/", "agent/join", "agent/force-leave"]),
+    ("multiregion deployments", &["deployment/unblock/"]),
+];
+
+/// Actions on one node or allocation, by the ends of their paths.
+const ACTIONS: &[(&str, &str)] = &[
+    ("draining a node", "/drain"),
+    ("changing a node's eligibility", "/eligibility"),
+    ("restarting an allocation in place", "/restart"),
+    ("signalling a task", "/signal"),
+    ("running a command in a task", "/exec"),
+    ("allocation statistics", "/stats"),
+];
+
+pub(super) fn feature(name: &str) -> ApiError {
+    ApiError::new(StatusCode::NOT_IMPLEMENTED, format!("Drover does not support {name}"))
+}
+
+/// The error for a path that belongs to a feature that Drover lacks.
+pub(super) fn named_by(uri: &Uri) -> Option<ApiError> {
+    let path = uri.path().strip_prefix("/v1/")?;
+    let by_start = FEATURES.iter().find(|(_, starts)| starts.iter().any(|start| path.starts_with(start)));
+    let by_end = || ACTIONS.iter().find(|(_, end)| path.ends_with(end)).map(|(name, _)| *name);
+    by_start.map(|(name, _)| *name).or_else(by_end).map(feature)
+}
+
+pub(super) async fn route(uri: Uri) -> ApiError {
+    let unknown = || ApiError::new(StatusCode::NOT_FOUND, format!("there is no route {}", uri.path()));
+    named_by(&uri).unwrap_or_else(unknown)
+}
+
+pub(super) async fn method(method: Method, uri: Uri) -> ApiError {
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
+}

@@ -1,0 +1,73 @@
+use drover_jobspec::{
+    GoDuration,
+    runtime::{Exit, TaskEvent, TaskEventKind, TaskPhase, TaskStatus},
+};
+use drover_proto::api;
+
+pub(super) fn state(status: &TaskStatus) -> api::TaskState {
+    api::TaskState {
+        state: match status.phase {
+            TaskPhase::Pending => api::TaskPhase::Pending,
+            TaskPhase::Running => api::TaskPhase::Running,
+            TaskPhase::Dead => api::TaskPhase::Dead,
+        },
+        failed: status.failed,
+        restarts: status.restarts,
+        started_at: status.started_at.map(api::Time),
+        finished_at: status.finished_at.map(api::Time),
+        last_restart: status.last_restart.map(api::Time),
+        events: status.events.iter().map(event).collect(),
+    }
+}
+
+fn event(TaskEvent { at, kind }: &TaskEvent) -> api::TaskEvent {
+    let (name, display_message) = describe(kind);
+    let mut event = api::TaskEvent { kind: name.into(), time: *at, display_message, ..Default::default() };
+    event.fails_task = matches!(kind, TaskEventKind::NotRestarting { .. });
+    if let TaskEventKind::Exited(exit) = kind {
+        (event.exit_code, event.signal) = numbers(*exit);
+        event.details.insert("exit_code".into(), event.exit_code.to_string());
+        event.details.insert("signal".into(), event.signal.to_string());
+    }
+    event
+}
+
+/// Nomad's name for the event, and a sentence for people.
+fn describe(kind: &TaskEventKind) -> (&'static str, String) {
+    match kind {
+        TaskEventKind::Received => ("Received", "Task received by client".into()),
+        TaskEventKind::Started => ("Started", "Task started by client".into()),
+        TaskEventKind::StartFailed { cause } => ("Driver Failure", cause.clone()),
+        TaskEventKind::Exited(exit) => ("Terminated", describe_exit(*exit)),
+        TaskEventKind::Restarting { delay } => {
+            ("Restarting", format!("Task restarting in {}", GoDuration::from(*delay)))
+        }
+        TaskEventKind::NotRestarting { reason } => ("Not Restarting", reason.clone()),
+        TaskEventKind::SiblingFailed { task } => {
+            ("Sibling Task Failed", format!("Task's sibling {task:?} failed"))
+        }
+        TaskEventKind::Killing { timeout } => (
+            "Killing",
+            format!("Sent interrupt. Waiting {} before force killing", GoDuration::from(*timeout)),
+        ),
+        TaskEventKind::Killed => ("Killed", "Task successfully killed".into()),
+        TaskEventKind::Unhealthy { reason } => ("Alloc Unhealthy", reason.clone()),
+    }
+}
+
+fn describe_exit(exit: Exit) -> String {
+    match (exit, numbers(exit)) {
+        (Exit::Code(_), (code, _)) => format!("Exit Code: {code}"),
+        (Exit::Signal(_), (code, signal)) => format!("Exit Code: {code}, Signal: {signal}"),
+        (Exit::Unknown, _) => "Exit status unknown: its supervisor was killed, or the host restarted".into(),
+    }
+}
+
+/// The exit code, as a shell would give it, and the signal.
+fn numbers(exit: Exit) -> (i32, i32) {
+    match exit {
+        Exit::Code(code) => (code, 0),
+        Exit::Signal(signal) => (signal.saturating_add(128), signal),
+        Exit::Unknown => (-1, 0),
+    }
+}
