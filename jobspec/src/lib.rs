@@ -1,6 +1,36 @@
 //! Drover's job model, and the reading of job files.
+//!
+//! [`read`] turns HCL2, HCL1 or JSON into a complete [`Job`]. [`validate`] says whether it makes sense
+//! and whether this release can run it. [`impact`] and [`diff`] compare two versions of it.
+//!
+//! ```
+//! use drover_jobspec::{Job, validate};
+//!
+//! let job: Job = r#"
+//!     job "hello" {
+//!       task "greet" {
+//!         driver = "raw_exec"
+//!         config { command = "/bin/true" }
+//!       }
+//!     }"#
+//! .parse()?;
+//! assert_eq!(job.task_groups[0].count(), 1);
+//! assert!(validate(&job).is_runnable());
+//! # Ok::<(), drover_jobspec::Diagnostics>(())
+//! ```
 
+mod change;
+mod diagnostic;
+mod driver;
+pub mod limits;
 mod model;
+mod read;
 pub mod runtime;
+mod validate;
 
+pub use change::{DiffKind, FieldDiff, Impact, JobDiff, ObjectDiff, TaskDiff, TaskGroupDiff, diff, impact};
+pub use diagnostic::{Diagnostic, Diagnostics, Style};
+pub use driver::{ConfigError, RawExecConfig, Signal};
 pub use model::*;
+pub use read::{Files, Folder, Options, Read, Source, read, read_json};
+pub use validate::{Validation, validate};

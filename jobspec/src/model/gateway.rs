@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     FreeForm, GoDuration, Labels,
+    draft::Draft,
     schema::{Block, Shape, Shaped},
+    view::{View, Viewed},
 };
 
 blocks! {
@@ -90,6 +92,18 @@ blocks! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mesh {}
 
+const MESH: &Block = &Block { name: "Mesh", fields: &[] };
+
 impl Shaped for Mesh {
-    const SHAPE: Shape = Shape::Block(&Block { name: "Mesh", fields: &[] });
+    const SHAPE: Shape = Shape::Block(MESH);
+
+    fn from_draft(_: &Draft) -> Self {
+        Self {}
+    }
+}
+
+impl Viewed for Mesh {
+    fn view(&self) -> View<'_> {
+        View::Block(MESH, Vec::new())
+    }
 }

@@ -83,7 +83,7 @@ blocks! {
 
     pub struct Link {
         label: String as "Label";
-        url: String as "Url";
+        url: String as "URL";
     }
 
     /// What happens to a group's allocations when their node loses touch with the servers.

@@ -6,6 +6,8 @@
 
 #[macro_use]
 pub(crate) mod schema;
+pub(crate) mod draft;
+pub(crate) mod view;
 
 mod connect;
 mod duration;
@@ -15,6 +17,7 @@ mod job;
 mod network;
 mod placement;
 mod policy;
+mod primitives;
 mod provision;
 mod service;
 mod storage;

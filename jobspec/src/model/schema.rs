@@ -2,7 +2,7 @@
 //!
 //! Reading, diffing and the support table all walk the [`Shape`] that a declaration yields.
 
-use std::collections::BTreeMap;
+use super::{draft::Draft, view::Viewed};
 
 /// What a field holds.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,7 @@ pub(crate) struct Block {
 
 #[derive(Debug)]
 pub(crate) struct Field {
+    pub rust: &'static str,
     pub json: &'static str,
     pub hcl: Spelling,
     pub shape: Shape,
@@ -41,38 +42,46 @@ pub(crate) enum Spelling {
     Derived,
 }
 
-pub(crate) trait Shaped {
+impl Block {
+    /// The field that the block's label fills.
+    pub(crate) fn label(&self) -> Option<&Field> {
+        self.fields.iter().find(|field| field.hcl == Spelling::Label)
+    }
+}
+
+impl Field {
+    /// What a job's author calls it.
+    pub(crate) fn name(&self) -> &'static str {
+        match self.hcl {
+            Spelling::Named(name) => name,
+            Spelling::Label | Spelling::Derived => self.rust,
+        }
+    }
+}
+
+impl Shape {
+    /// The kind of block that this is one or many of.
+    pub(crate) fn block(self) -> Option<&'static Block> {
+        match self {
+            Self::Block(block) | Self::List(&Self::Block(block)) | Self::Map(&Self::Block(block)) => {
+                Some(block)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A type that a field can have.
+pub(crate) trait Shaped: Viewed {
     const SHAPE: Shape;
+
+    /// The draft was checked against [`Self::SHAPE`] when it was made, so this can't fail.
+    fn from_draft(draft: &Draft) -> Self;
 
     /// Whether the value says nothing, so that a stored record can leave it out.
     fn is_blank(&self) -> bool {
         false
     }
-}
-
-macro_rules! shaped {
-    ($($(for<$item:ident>)? ($type:ty) $shape:expr, $blank:expr;)*) => {$(
-        impl$(<$item: Shaped>)? Shaped for $type {
-            const SHAPE: Shape = $shape;
-
-            fn is_blank(&self) -> bool {
-                let blank: fn(&Self) -> bool = $blank;
-                blank(self)
-            }
-        }
-    )*};
-}
-
-shaped! {
-    (String) Shape::Text, String::is_empty;
-    (i64) Shape::Integer, |number| *number == 0;
-    (bool) Shape::Flag, |flag| !flag;
-    (super::GoDuration) Shape::Duration, |duration| duration.is_zero();
-    (serde_json::Value) Shape::Any, serde_json::Value::is_null;
-    for<T> (Option<T>) T::SHAPE, Option::is_none;
-    for<T> (Box<T>) T::SHAPE, |_| false;
-    for<T> (Vec<T>) Shape::List(&T::SHAPE), Vec::is_empty;
-    for<T> (BTreeMap<String, T>) Shape::Map(&T::SHAPE), BTreeMap::is_empty;
 }
 
 /// Each field is `name: Type as "JsonName" [in "hcl_name" | in label | in derived] [= default];`.
@@ -123,17 +132,46 @@ macro_rules! blocks {
             }
         }
 
-        impl $crate::model::schema::Shaped for $name {
-            const SHAPE: $crate::model::schema::Shape =
-                $crate::model::schema::Shape::Block(&$crate::model::schema::Block {
-                    name: stringify!($name),
-                    fields: &[$($crate::model::schema::Field {
-                        json: $json,
-                        hcl: blocks!(@spelling $field $($hcl)?),
-                        shape: <$type as $crate::model::schema::Shaped>::SHAPE,
-                    }),*],
-                });
-        }
+        const _: () = {
+            use $crate::model::{
+                draft::Draft,
+                schema::{Block, Field, Shape, Shaped},
+                view::{Member, View, Viewed},
+            };
+
+            const BLOCK: &Block = &Block {
+                name: stringify!($name),
+                fields: &[$(Field {
+                    rust: stringify!($field),
+                    json: $json,
+                    hcl: blocks!(@spelling $field $($hcl)?),
+                    shape: <$type>::SHAPE,
+                }),*],
+            };
+
+            impl Shaped for $name {
+                const SHAPE: Shape = Shape::Block(BLOCK);
+
+                fn from_draft(draft: &Draft) -> Self {
+                    Self {$(
+                        $field: match draft.get($json) {
+                            Some(written) => Shaped::from_draft(written),
+                            None => blocks!(@default $($default)?),
+                        },
+                    )*}
+                }
+            }
+
+            impl Viewed for $name {
+                fn view(&self) -> View<'_> {
+                    let values = [$({
+                        let default: $type = blocks!(@default $($default)?);
+                        (&self.$field as &dyn Viewed, self.$field == default)
+                    }),*];
+                    View::Block(BLOCK, Member::all(BLOCK, &values))
+                }
+            }
+        };
     )*};
 }
 
@@ -195,8 +233,18 @@ macro_rules! choices {
         impl $crate::model::schema::Shaped for $name {
             const SHAPE: $crate::model::schema::Shape = $crate::model::schema::Shape::Text;
 
+            fn from_draft(draft: &$crate::model::draft::Draft) -> Self {
+                String::from_draft(draft).into()
+            }
+
             fn is_blank(&self) -> bool {
                 self.as_str().is_empty()
+            }
+        }
+
+        impl $crate::model::view::Viewed for $name {
+            fn view(&self) -> $crate::model::view::View<'_> {
+                $crate::model::view::View::Text(self.as_str())
             }
         }
     )*};

@@ -131,8 +131,11 @@ impl Task {
     }
 
     pub(super) fn room(&self) -> Room {
-        let Self { resources, .. } = self;
-        Room { cpu_mhz: resources.cpu().into(), memory_mb: resources.memory_mb().into(), disk_mb: 0 }
+        Room {
+            cpu_mhz: self.resources.cpu().into(),
+            memory_mb: self.resources.memory_mb().into(),
+            disk_mb: 0,
+        }
     }
 }
 

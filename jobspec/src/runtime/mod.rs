@@ -4,12 +4,14 @@
 //! speak one language without knowing each other.
 
 mod assignment;
+mod environment;
 mod fingerprint;
 mod ids;
 mod report;
 mod time;
 
 pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey};
+pub use environment::{Environment, Folders};
 pub use fingerprint::{Fingerprint, PortRange, PortRangeError, Room};
 pub use ids::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, Version};
 pub use report::{

@@ -1,0 +1,22 @@
+//! Bounds on what a job may ask for. Each is far above real use; `docs/job-files.md` lists them.
+
+/// The size of a job file, a variable file, or a file read by `file()`.
+pub const MAX_FILE_BYTES: usize = 2 << 20;
+
+/// The allocations of one job, summed over its groups.
+pub const MAX_COUNT: u32 = 50_000;
+
+/// The length of a job's ID, and of the name of a group or task.
+pub(crate) const MAX_NAME_BYTES: usize = 128;
+
+/// The levels of a value, such as a variable or an option in `config`.
+pub(crate) const MAX_VALUE_DEPTH: usize = 32;
+
+/// The levels of blocks and expressions in a file.
+pub(crate) const MAX_NESTING: usize = 64;
+
+/// The bytes that reading may produce, counting every intermediate value and every inherited copy.
+pub(crate) const MAX_EXPANSION_BYTES: usize = 32 << 20;
+
+/// The findings of one kind that are shown in one go.
+pub(crate) const MAX_DIAGNOSTICS: usize = 100;

@@ -1,0 +1,1 @@
+//! Checks `docs/job-files.md` against the table.

@@ -1,0 +1,148 @@
+//! The rules for a `task` block.
+
+use super::{Checker, Place, escapes, support};
+use crate::{
+    Diagnostic, GoDuration, Hook, Labels, LogConfig, RawExecConfig, Resources, Signal, Task, TaskGroup,
+    diagnostic::did_you_mean, driver,
+};
+
+impl Checker<'_> {
+    pub(super) fn task(&mut self, at: Place, group: &TaskGroup, task: &Task) {
+        self.name(at.field("Name"), "the task's name", &task.name);
+        self.require(
+            !task.name.contains(['/', '\\']),
+            at.field("Name"),
+            "the task's name can't hold a slash",
+        );
+        self.require(
+            task.name != "alloc",
+            at.field("Name"),
+            "a task can't have the name of the shared folder",
+        );
+        self.driver(at, task);
+        self.labels(at, "Env", &task.env);
+        self.labels(at, "Meta", &task.meta);
+        self.require(
+            !task.user.contains(char::is_control),
+            at.field("User"),
+            "`user` can't hold a control character",
+        );
+        self.stopping(at, group, task);
+        self.resources(at.field("Resources"), &task.resources);
+        self.logs(at.field("LogConfig"), &task.log_config, group);
+        if task.restart_policy != group.restart_policy {
+            self.restart(at.field("RestartPolicy"), &task.restart_policy);
+        }
+        if let Some(hook) = task.hook() {
+            self.one_of(at.field("Lifecycle").field("Hook"), hook.as_str(), Hook::WORDS);
+        }
+        self.placement(at, &task.constraints, &task.affinities, &[]);
+        self.each(at, "Constraints", &task.constraints, |this, at, constraint| {
+            this.require(
+                !constraint.operand.starts_with("distinct_"),
+                at,
+                "this operator belongs on a group or a job",
+            );
+        });
+        self.provisions(at, group, task);
+    }
+
+    /// For maps that end up in a process's environment.
+    pub(super) fn labels(&mut self, at: Place, field: &'static str, labels: &Labels) {
+        for (name, value) in labels {
+            self.require(!name.is_empty(), at.entry(field, name), "a variable's name is empty");
+            if value.contains('\0') {
+                self.error(at.entry(field, name), format!("the value of {name:?} holds a NUL character"));
+            }
+        }
+    }
+
+    fn driver(&mut self, at: Place, task: &Task) {
+        self.given(at.field("Driver"), &task.driver);
+        for (option, problem) in driver::problems(task) {
+            // A driver that is refused anyway has its options checked only as advice, slips of the pen apart.
+            if support::runs(&task.driver) || problem.has_help() {
+                self.report(at.entry("Config", option), problem);
+            } else {
+                self.warn(at.entry("Config", option), problem);
+            }
+        }
+        let Some(config) = (task.driver == "raw_exec").then(|| RawExecConfig::of(task).ok()).flatten() else {
+            return;
+        };
+        let has_nul = config
+            .args
+            .iter()
+            .chain([&config.command])
+            .chain(&config.work_dir)
+            .any(|text| text.contains('\0'));
+        self.require(!has_nul, at.field("Config"), "a command or an argument holds a NUL character");
+        let stays = config.command.starts_with('/') || !escapes(&config.command);
+        self.require(
+            stays,
+            at.entry("Config", "command"),
+            "a relative `command` can't lead out of the allocation's folder",
+        );
+        let is_absolute =
+            config.work_dir.is_none_or(|folder| folder.starts_with('/') || folder.starts_with("${"));
+        self.require(is_absolute, at.entry("Config", "work_dir"), "`work_dir` must be an absolute path");
+    }
+
+    fn stopping(&mut self, at: Place, group: &TaskGroup, task: &Task) {
+        self.at_least(at.field("KillTimeout"), task.kill_timeout, GoDuration::ZERO);
+        self.at_least(at.field("ShutdownDelay"), task.shutdown_delay, GoDuration::ZERO);
+        let deadline = group.update.progress_deadline;
+        if self.job.job_type == crate::JobType::Service
+            && deadline > GoDuration::ZERO
+            && task.kill_timeout > deadline
+        {
+            self.error(
+                at.field("KillTimeout"),
+                format!("`kill_timeout` is longer than the `progress_deadline` of {deadline}"),
+            );
+        }
+        let signal = &task.kill_signal;
+        if !signal.is_empty() && Signal::named(signal).is_none() {
+            let in_full = format!("SIG{}", signal.to_uppercase().trim_start_matches("SIG"));
+            let error = Diagnostic::error(format!("{signal:?} is not a signal"));
+            self.report(
+                at.field("KillSignal"),
+                error.maybe_help(did_you_mean(&in_full, Signal::NAMES.iter().copied())),
+            );
+        }
+    }
+
+    fn resources(&mut self, at: Place, resources: &Resources) {
+        let most = u32::MAX.into();
+        if resources.cores == 0 {
+            self.within(at.field("CPU"), resources.cpu, 1, most);
+        } else {
+            self.at_least(at.field("Cores"), resources.cores, 1);
+            self.require(resources.cpu == 0, at, "set either `cpu` or `cores`");
+        }
+        self.within(at.field("MemoryMB"), resources.memory_mb, 10, most);
+        if !matches!(resources.memory_max_mb, 0 | -1) {
+            self.at_least(at.field("MemoryMaxMB"), resources.memory_max_mb, resources.memory_mb);
+        }
+        self.within(at.field("SecretsMB"), resources.secrets_mb, 0, resources.memory_mb.max(0));
+        self.require(
+            resources.disk_mb <= 0,
+            at.field("DiskMB"),
+            "disk is asked for in the group's `ephemeral_disk`",
+        );
+    }
+
+    fn logs(&mut self, at: Place, logs: &LogConfig, group: &TaskGroup) {
+        self.at_least(at.field("MaxFiles"), logs.max_files, 1);
+        self.at_least(at.field("MaxFileSizeMB"), logs.max_file_size_mb, 1);
+        let (needed, disk) =
+            (logs.max_files.saturating_mul(logs.max_file_size_mb), group.ephemeral_disk.size_mb);
+        if needed >= disk {
+            let error = Diagnostic::error(format!(
+                "the logs may take {needed} MB, which fills the group's {disk} MB of disk"
+            ))
+            .help("raise `size` in `ephemeral_disk`, or lower `max_files` or `max_file_size` in `logs`");
+            self.report(at, error);
+        }
+    }
+}
