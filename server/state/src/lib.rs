@@ -1,1 +1,33 @@
-//! Drover's replicated state machine.
+//! Drover's replicated state machine. Pure: time and ids arrive with each [`Entry`].
+//!
+//! - `records` are what the cluster knows. Ownership is a tree: namespace, job, slot, allocation.
+//! - `apply` is the only code that changes them, one [`Command`] at a time.
+//! - `derived` holds what follows from the records, the service catalogue above all. No command
+//!   writes it and no snapshot stores it, so it can't outlive its source.
+//! - `invariants` says what holds at every index.
+
+mod apply;
+mod command;
+mod derived;
+mod garbage;
+mod invariants;
+mod mint;
+mod outcome;
+mod plan;
+mod receipts;
+mod records;
+mod snapshot;
+mod state;
+mod upgrades;
+
+pub use command::{Command, Entry, NodeReports, RequestKey, Silence, Steering, Urgency};
+pub use derived::{Instance, Listing, ServiceName, Usage};
+pub use garbage::{Ages, Garbage};
+pub use invariants::Violation;
+pub use mint::Mint;
+pub use outcome::{Changes, JobReceipt, Outcome, Receipt, Refusal};
+pub use plan::{Intent, Obstacle, Plan, Shortfall, SlotIntent};
+pub use records::*;
+pub use snapshot::Record;
+pub use state::{Header, State, Tables};
+pub use upgrades::Upgrades;

@@ -1,0 +1,149 @@
+//! What can be asked of the state machine. One request is one entry.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use drover_jobspec::{
+    Job,
+    runtime::{
+        AllocId, ClusterId, DeploymentId, Fingerprint, Health, Index, NodeId, Report, Timestamp, Version,
+    },
+};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{Garbage, JobName, Plan};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub key: RequestKey,
+    /// The leader's clock when it proposed the entry.
+    pub at: Timestamp,
+    pub command: Command,
+}
+
+/// Chosen at random for each request and kept across its retries, so that it takes effect once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RequestKey(pub Uuid);
+
+impl From<Uuid> for RequestKey {
+    fn from(id: Uuid) -> Self {
+        Self(id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    /// Names the cluster and creates the default namespace. Only the first one counts.
+    Found {
+        cluster: ClusterId,
+    },
+    PutNamespace {
+        name: String,
+        description: String,
+        meta: BTreeMap<String, String>,
+    },
+    DeleteNamespace {
+        name: String,
+    },
+
+    /// Takes a job that has passed validation.
+    Submit {
+        job: Arc<Job>,
+        /// The job's `spec_index` as the user last saw it; 0 if it must not exist.
+        check_index: Option<Index>,
+        preserve_counts: bool,
+    },
+    Revert {
+        job: JobName,
+        to: Version,
+        check_version: Option<Version>,
+    },
+    Stop {
+        job: JobName,
+        purge: bool,
+        urgency: Urgency,
+    },
+    /// Asks for a scheduling pass; `retry_now` also forgives the job's failures.
+    Evaluate {
+        job: JobName,
+        retry_now: bool,
+    },
+    /// Stops one allocation, whose slot is then filled again.
+    StopAllocation {
+        id: AllocId,
+        urgency: Urgency,
+    },
+    Steer {
+        deployment: DeploymentId,
+        steering: Steering,
+    },
+
+    RegisterNode {
+        id: NodeId,
+        fingerprint: Arc<Fingerprint>,
+    },
+    MarkDown(Vec<Silence>),
+    PurgeNode {
+        id: NodeId,
+    },
+    Report(Vec<NodeReports>),
+
+    Schedule(Vec<Plan>),
+    Collect(Vec<Garbage>),
+}
+
+impl Command {
+    /// Whether applying it twice could differ from applying it once. Only these need a receipt kept.
+    pub(crate) fn must_not_repeat(&self) -> bool {
+        match self {
+            Self::PutNamespace { .. }
+            | Self::DeleteNamespace { .. }
+            | Self::Submit { .. }
+            | Self::Revert { .. }
+            | Self::Stop { .. }
+            | Self::Evaluate { .. }
+            | Self::StopAllocation { .. }
+            | Self::Steer { .. }
+            | Self::PurgeNode { .. } => true,
+            Self::Found { .. }
+            | Self::RegisterNode { .. }
+            | Self::MarkDown(_)
+            | Self::Report(_)
+            | Self::Schedule(_)
+            | Self::Collect(_) => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Urgency {
+    Graceful,
+    SkipShutdownDelay,
+}
+
+/// What an operator can do to an active deployment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Steering {
+    PromoteAll,
+    Promote(Vec<String>),
+    Fail,
+    Pause,
+    Resume,
+    /// Gives verdicts, as `health_check = "manual"` expects.
+    Judge(Vec<(AllocId, Health)>),
+}
+
+/// A node that has missed its heartbeats.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Silence {
+    pub node: NodeId,
+    /// The node's `modified.index` as the leader saw it. If it has registered since, it stays up.
+    pub seen: Index,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeReports {
+    pub node: NodeId,
+    pub reports: Vec<Report>,
+}

@@ -1,0 +1,9 @@
+//! What follows from the records. `apply` keeps it in step, and a restore computes it afresh.
+
+mod catalog;
+mod hosting;
+
+pub(crate) use catalog::Catalog;
+pub use catalog::{Instance, Listing, ServiceName};
+pub(crate) use hosting::Hosting;
+pub use hosting::Usage;

@@ -1,0 +1,152 @@
+//! The first promise, as code: at every index, every record has a living owner.
+//!
+//! This only checks. It reads the records afresh and shares no logic with `apply`.
+
+use std::collections::BTreeSet;
+
+use drover_jobspec::runtime::{AllocId, DeploymentId, Incarnation, NodeId};
+
+use crate::{Allocation, EvaluationStatus, Group, JobRecord, Role, Slot, State, Status, Usage};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Violation {
+    #[error("service {0:?} names {1:?}, which is not wanted and running")]
+    OrphanService(String, AllocId),
+    #[error("{0:?} has no job, or no version of it")]
+    OrphanAllocation(AllocId),
+    #[error("{0:?} is live on a node that is down or gone")]
+    LiveWithoutNode(AllocId),
+    #[error("{0:?} is live and has no seat")]
+    Unseated(AllocId),
+    #[error("{0:?} holds a seat that is not its own, or has ended")]
+    WrongHolder(AllocId),
+    #[error("{0:?} is wanted, and neither its slot nor a deployment asks for it")]
+    Undeclared(AllocId),
+    #[error("{0:?} is active, and not the rollout of its job's current version")]
+    OrphanDeployment(DeploymentId),
+    #[error("{0:?} has a count of healthy allocations that is not true")]
+    WrongHealthyCount(DeploymentId),
+    #[error("job {0} has no namespace")]
+    OrphanJob(Incarnation),
+    #[error("job {0} was purged and has ended, or still has history")]
+    PurgedJobLingers(Incarnation),
+    #[error("job {0} has a slot beyond its count, or at a version it lacks")]
+    StraySlot(Incarnation),
+    #[error("job {0} has totals that are not true")]
+    WrongTally(Incarnation),
+    #[error("job {0} does not have one blocked evaluation exactly while work is unplaced")]
+    WrongBlocked(Incarnation),
+    #[error("{0:?} has given out a port twice, or its usage is not the sum of its allocations")]
+    WrongUsage(NodeId),
+}
+
+type Checked = Result<(), Violation>;
+
+fn ensure(holds: bool, violation: Violation) -> Checked {
+    if holds { Ok(()) } else { Err(violation) }
+}
+
+impl State {
+    pub fn check_invariants(&self) -> Checked {
+        for (service, listing) in self.services() {
+            for id in listing.instances().map(|instance| instance.allocation) {
+                if !self.allocation(id).is_some_and(|it| it.stop.is_none() && it.status == Status::Running) {
+                    return Err(Violation::OrphanService(service.name.clone(), id));
+                }
+            }
+        }
+        self.allocations.values().try_for_each(|allocation| self.check_allocation(allocation))?;
+        self.jobs().try_for_each(|job| self.check_job(job))?;
+        self.nodes().try_for_each(|node| self.check_usage(node.id))
+    }
+
+    fn check_allocation(&self, allocation: &Allocation) -> Checked {
+        let (id, placement) = (allocation.id(), &allocation.placement);
+        let job = self.job(allocation.spec.job).ok_or(Violation::OrphanAllocation(id))?;
+        ensure(
+            job.group_spec(allocation.spec.version, &placement.group).is_some(),
+            Violation::OrphanAllocation(id),
+        )?;
+        if allocation.has_ended() {
+            return Ok(());
+        }
+        ensure(
+            self.node(allocation.node).is_some_and(|node| node.is_ready()),
+            Violation::LiveWithoutNode(id),
+        )?;
+        let slot = job.slot(&placement.group, placement.slot).ok_or(Violation::Unseated(id))?;
+        let is_declared = match [Role::Main, Role::Canary].map(|role| slot.seat(role).holder() == Some(id)) {
+            [true, false] => slot.version == Some(allocation.spec.version) && !allocation.is_canary(),
+            [false, true] => job.active_deployment().is_some_and(|deployment| {
+                let rollout = deployment.groups.get(&placement.group);
+                allocation.is_on_trial_in(deployment.id)
+                    && rollout.is_some_and(|it| !it.promoted && placement.slot < it.desired_canaries)
+            }),
+            _ => return Err(Violation::Unseated(id)),
+        };
+        ensure(is_declared || allocation.stop.is_some(), Violation::Undeclared(id))
+    }
+
+    fn check_job(&self, job: &JobRecord) -> Checked {
+        let incarnation = job.incarnation;
+        ensure(self.namespace(&job.name.namespace).is_some(), Violation::OrphanJob(incarnation))?;
+        if job.purged {
+            let has_history =
+                !(job.history.is_empty() && job.deployments.is_empty() && job.evaluations.is_empty());
+            let is_stopping = job.current.stopped && job.live_count() > 0;
+            ensure(is_stopping && !has_history, Violation::PurgedJobLingers(incarnation))?;
+        }
+        let blocked = job.evaluations.iter().filter(|it| it.status == EvaluationStatus::Blocked).count();
+        ensure(blocked == usize::from(!job.unplaced.is_empty()), Violation::WrongBlocked(incarnation))?;
+
+        for deployment in job.deployments.iter().filter(|deployment| deployment.is_active()) {
+            let is_current = job.active_deployment().is_some_and(|active| active.id == deployment.id)
+                && deployment.spec == job.spec_key();
+            ensure(is_current && !job.current.stopped, Violation::OrphanDeployment(deployment.id))?;
+            for (name, rollout) in &deployment.groups {
+                let proof = self
+                    .allocations_of(job)
+                    .filter(|it| it.placement.group == *name && it.proves(deployment.id));
+                ensure(
+                    proof.count() == rollout.healthy as usize,
+                    Violation::WrongHealthyCount(deployment.id),
+                )?;
+            }
+        }
+        job.groups.iter().try_for_each(|(name, group)| self.check_group(job, name, group))
+    }
+
+    fn check_group(&self, job: &JobRecord, name: &str, group: &Group) -> Checked {
+        let (mut pending, mut running) = (0, 0);
+        for (&number, slot) in &group.slots {
+            let is_asked_for = |version| number < job.count(name) && job.group_spec(version, name).is_some();
+            let is_stray = *slot == Slot::default() || !slot.version.is_none_or(is_asked_for);
+            ensure(!is_stray, Violation::StraySlot(job.incarnation))?;
+            for id in slot.holders() {
+                let own = self.allocation(id).filter(|it| {
+                    (it.spec.job, it.placement.group.as_str(), it.placement.slot)
+                        == (job.incarnation, name, number)
+                });
+                match own.map(|it| it.status) {
+                    Some(Status::Pending) => pending += 1,
+                    Some(Status::Running) => running += 1,
+                    _ => return Err(Violation::WrongHolder(id)),
+                }
+            }
+        }
+        ensure(
+            (group.tally.pending, group.tally.running) == (pending, running),
+            Violation::WrongTally(job.incarnation),
+        )
+    }
+
+    fn check_usage(&self, node: NodeId) -> Checked {
+        let (mut usage, mut ports) = (Usage::default(), BTreeSet::new());
+        for allocation in self.allocations_on(node).filter(|allocation| !allocation.has_ended()) {
+            let is_exclusive = allocation.placement.ports.iter().all(|port| ports.insert(port.value));
+            ensure(is_exclusive, Violation::WrongUsage(node))?;
+            usage.take(allocation.room, &allocation.placement.ports);
+        }
+        ensure(usage == self.usage(node), Violation::WrongUsage(node))
+    }
+}

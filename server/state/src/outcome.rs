@@ -1,0 +1,77 @@
+//! What comes of applying an entry.
+
+use std::collections::BTreeSet;
+
+use drover_jobspec::runtime::{AllocId, DeploymentId, EvalId, Incarnation, Index, NodeId, Version};
+use serde::{Deserialize, Serialize};
+
+use crate::JobName;
+
+pub type Outcome = Result<Receipt, Refusal>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Where the request took effect.
+    pub index: Index,
+    pub evaluation: Option<EvalId>,
+    /// The job that the request was about, as the request left it.
+    pub job: Option<JobReceipt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobReceipt {
+    pub incarnation: Incarnation,
+    pub version: Version,
+    pub spec_index: Index,
+}
+
+/// Why a request changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Refusal {
+    #[error("namespace {0:?} does not exist: create it first, or use \"default\"")]
+    UnknownNamespace(String),
+    #[error("the default namespace can't be deleted")]
+    DefaultNamespace,
+    #[error("namespace {namespace:?} has non-terminal jobs, such as {job:?}: stop them first")]
+    NamespaceInUse { namespace: String, job: String },
+
+    #[error("job {:?} not found in namespace {:?}", .0.id, .0.namespace)]
+    UnknownJob(JobName),
+    #[error("the job's modify index is {actual} (0 if it does not exist), not {expected}: plan it again")]
+    StaleCheckIndex { expected: Index, actual: Index },
+    #[error("the job is at version {actual}, not {expected}: look at its history again")]
+    StaleCheckVersion { expected: Version, actual: Version },
+    #[error("version {0} is not in the job's history")]
+    UnknownVersion(Version),
+    #[error("version {0} is the current one: choose an earlier version")]
+    RevertToCurrent(Version),
+
+    #[error("allocation {0} not found")]
+    UnknownAllocation(AllocId),
+    #[error("node {0} not found")]
+    UnknownNode(NodeId),
+
+    #[error("deployment {0} not found")]
+    UnknownDeployment(DeploymentId),
+    #[error("deployment {} is terminal: run the job again to start a new one", .0.short())]
+    DeploymentEnded(DeploymentId),
+    #[error("the deployment has no group {0:?}")]
+    UnknownGroup(String),
+    #[error("no canaries wait for promotion")]
+    NothingToPromote,
+    #[error("group {group:?} has {healthy}/{wanted} healthy canaries: promote it when all are healthy")]
+    CanariesNotHealthy { group: String, healthy: u32, wanted: u32 },
+    #[error("allocation {} is not a live part of this deployment", .0.short())]
+    NotOnTrial(AllocId),
+}
+
+/// Whom to wake. `apply` adds to it, so one value can cover a batch of entries.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Changes {
+    /// Jobs that the scheduler should look at.
+    pub jobs: BTreeSet<Incarnation>,
+    /// Nodes whose agents have something new to hear.
+    pub nodes: BTreeSet<NodeId>,
+    /// Work that didn't fit might fit now.
+    pub room_freed: bool,
+}

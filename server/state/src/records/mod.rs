@@ -1,0 +1,39 @@
+//! What the cluster knows. These are stored, so a field may be added but never changed in meaning.
+
+mod allocation;
+mod deployment;
+mod evaluation;
+mod job;
+mod node;
+mod slot;
+
+use std::collections::BTreeMap;
+
+pub use allocation::{Allocation, Judgement, Observed, Status, StopCause, StopOrder, Trial};
+pub use deployment::{Cancellation, Deployment, DeploymentStatus, FailureCause, GroupRollout};
+use drover_jobspec::runtime::{Index, Timestamp};
+pub use evaluation::{Evaluation, EvaluationStatus, Trigger};
+pub use job::{Gate, Group, JobName, JobRecord, JobStatus, JobVersion, Tally};
+pub use node::{Node, NodeStatus};
+use serde::{Deserialize, Serialize};
+pub use slot::{Attempt, Retry, Role, Seat, Slot, Vacancy};
+
+/// When something happened, in the log and on the leader's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub index: Index,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Namespace {
+    pub name: String,
+    pub description: String,
+    pub meta: BTreeMap<String, String>,
+    pub created: Stamp,
+    pub modified: Stamp,
+}
+
+impl Namespace {
+    pub const DEFAULT: &str = "default";
+}

@@ -1,0 +1,88 @@
+//! The state as a stream of records, and back. Only primary records are stored.
+
+use std::sync::Arc;
+
+use drover_jobspec::runtime::{Index, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Allocation, Header, JobRecord, Namespace, Node, Outcome, RequestKey, ServiceName, State};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    Header(Header),
+    Namespace(Arc<Namespace>),
+    Node(Arc<Node>),
+    Job(Arc<JobRecord>),
+    Allocation(Arc<Allocation>),
+    /// When a service last changed, which its instances can't tell.
+    Listing(ServiceName, Index),
+    Receipt(RequestKey, Timestamp, Outcome),
+}
+
+impl State {
+    /// Owners come before what they own.
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        (self.namespaces.values().cloned().map(Record::Namespace))
+            .chain(self.nodes.values().cloned().map(Record::Node))
+            .chain(self.jobs.values().cloned().map(Record::Job))
+            .chain(self.allocations.values().cloned().map(Record::Allocation))
+            .chain(self.services().map(|(name, listing)| Record::Listing(name.clone(), listing.index)))
+            .chain(self.receipts.iter().map(|(key, at, outcome)| Record::Receipt(key, at, outcome.clone())))
+            .chain([Record::Header(self.header)])
+    }
+
+    /// Takes records in the order that [`State::records`] gives them.
+    pub fn restore(records: impl IntoIterator<Item = Record>) -> Self {
+        let mut state = Self::default();
+        for record in records {
+            match record {
+                Record::Header(header) => state.header = header,
+                Record::Namespace(namespace) => {
+                    drop(state.namespaces.insert(namespace.name.clone(), namespace))
+                }
+                Record::Node(node) => drop(state.nodes.insert(node.id, node)),
+                Record::Job(job) => state.restore_job(job),
+                Record::Allocation(allocation) => state.restore_allocation(allocation),
+                Record::Listing(name, index) => {
+                    state
+                        .catalog
+                        .listings
+                        .get_mut(&name)
+                        .into_iter()
+                        .for_each(|listing| listing.index = index);
+                }
+                Record::Receipt(key, at, outcome) => state.receipts.insert(key, at, outcome),
+            }
+        }
+        state
+    }
+
+    fn restore_job(&mut self, job: Arc<JobRecord>) {
+        let job = JobRecord {
+            allocations: Default::default(),
+            history: Default::default(),
+            ..Arc::unwrap_or_clone(job)
+        };
+        let incarnation = job.incarnation;
+        if !job.purged {
+            self.names.insert(job.name.clone(), incarnation);
+        }
+        if !job.unplaced.is_empty() {
+            self.blocked.insert(incarnation);
+        }
+        self.deployment_owners.extend(job.deployments.iter().map(|deployment| (deployment.id, incarnation)));
+        self.evaluation_owners.extend(job.evaluations.iter().map(|evaluation| (evaluation.id, incarnation)));
+        self.jobs.insert(incarnation, Arc::new(job));
+    }
+
+    fn restore_allocation(&mut self, allocation: Arc<Allocation>) {
+        let id = allocation.id();
+        if let Some(job) = self.jobs.get_mut(&allocation.spec.job).map(Arc::make_mut) {
+            job.allocations.insert(id);
+            job.history.extend(allocation.ended.map(|ended| (ended.index, id)));
+        }
+        self.hosting.add(&allocation);
+        self.relist(&allocation);
+        self.allocations.insert(id, allocation);
+    }
+}

@@ -1,0 +1,195 @@
+//! The state, and the ways to read it. A clone costs a few reference counts.
+
+use std::{ops::RangeInclusive, sync::Arc};
+
+use drover_jobspec::{
+    Job,
+    runtime::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, SpecKey},
+};
+use imbl::{OrdMap, OrdSet};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    Allocation, Deployment, Evaluation, JobName, JobRecord, Listing, Namespace, Node, ServiceName, Usage,
+    derived::{Catalog, Hosting},
+    receipts::Receipts,
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub(crate) header: Header,
+    pub(crate) namespaces: OrdMap<String, Arc<Namespace>>,
+    pub(crate) nodes: OrdMap<NodeId, Arc<Node>>,
+    pub(crate) jobs: OrdMap<Incarnation, Arc<JobRecord>>,
+    pub(crate) allocations: OrdMap<AllocId, Arc<Allocation>>,
+    pub(crate) receipts: Receipts,
+
+    // The rest follows from the above.
+    pub(crate) names: OrdMap<JobName, Incarnation>,
+    pub(crate) deployment_owners: OrdMap<DeploymentId, Incarnation>,
+    pub(crate) evaluation_owners: OrdMap<EvalId, Incarnation>,
+    pub(crate) blocked: OrdSet<Incarnation>,
+    pub(crate) hosting: Hosting,
+    pub(crate) catalog: Catalog,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub cluster: Option<ClusterId>,
+    pub epoch: Epoch,
+    /// Which edition of `apply`'s rules is in force. Servers of two releases must agree on every
+    /// result, so a changed rule takes effect only once this has risen.
+    pub rules: u32,
+    pub index: Index,
+    pub tables: Tables,
+}
+
+/// When each kind of record last changed or went: what a blocking query waits on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tables {
+    pub namespaces: Index,
+    pub nodes: Index,
+    /// Also moves with anything that a job owns, its summary included.
+    pub jobs: Index,
+    pub allocations: Index,
+    pub deployments: Index,
+    pub evaluations: Index,
+    pub services: Index,
+    /// When a service last lost its only instance: the index of any name that isn't listed.
+    pub unlisted: Index,
+}
+
+impl State {
+    pub fn index(&self) -> Index {
+        self.header.index
+    }
+
+    pub fn cluster(&self) -> Option<ClusterId> {
+        self.header.cluster
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        self.header.epoch
+    }
+
+    pub fn tables(&self) -> &Tables {
+        &self.header.tables
+    }
+
+    pub fn namespace(&self, name: &str) -> Option<&Namespace> {
+        self.namespaces.get(name).map(Arc::as_ref)
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &Namespace> {
+        self.namespaces.values().map(Arc::as_ref)
+    }
+
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(&id).map(Arc::as_ref)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().map(Arc::as_ref)
+    }
+
+    /// What the allocations on `node` that haven't ended hold of it.
+    pub fn usage(&self, node: NodeId) -> Usage {
+        self.hosting.usage(node)
+    }
+
+    /// Any incarnation, a purged one included.
+    pub fn job(&self, incarnation: Incarnation) -> Option<&JobRecord> {
+        self.jobs.get(&incarnation).map(Arc::as_ref)
+    }
+
+    /// Every incarnation, oldest first, purged ones included.
+    pub fn jobs(&self) -> impl Iterator<Item = &JobRecord> {
+        self.jobs.values().map(Arc::as_ref)
+    }
+
+    pub fn job_named(&self, name: &JobName) -> Option<&JobRecord> {
+        self.job(*self.names.get(name)?)
+    }
+
+    /// The jobs of `namespace` whose id starts with `prefix`, by id.
+    pub fn jobs_in<'a>(&'a self, namespace: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a JobRecord> {
+        self.names
+            .range(JobName { namespace: namespace.to_owned(), id: prefix.to_owned() }..)
+            .take_while(move |(name, _)| name.namespace == namespace && name.id.starts_with(prefix))
+            .filter_map(|(_, incarnation)| self.job(*incarnation))
+    }
+
+    /// The jobs with work that fits nowhere.
+    pub fn blocked_jobs(&self) -> impl Iterator<Item = Incarnation> {
+        self.blocked.iter().copied()
+    }
+
+    pub fn spec(&self, key: SpecKey) -> Option<&Arc<Job>> {
+        Some(&self.job(key.job)?.version(key.version)?.spec)
+    }
+
+    pub fn allocation(&self, id: AllocId) -> Option<&Allocation> {
+        self.allocations.get(&id).map(Arc::as_ref)
+    }
+
+    /// The allocations whose id starts with `prefix`, which may be empty.
+    pub fn allocations(&self, prefix: &str) -> impl Iterator<Item = &Allocation> + use<'_> {
+        starting_with(&self.allocations, prefix).map(|(_, allocation)| allocation.as_ref())
+    }
+
+    pub fn allocations_of<'a>(&'a self, job: &'a JobRecord) -> impl Iterator<Item = &'a Allocation> {
+        job.allocations.iter().filter_map(|id| self.allocation(*id))
+    }
+
+    pub fn allocations_on(&self, node: NodeId) -> impl Iterator<Item = &Allocation> {
+        self.hosting.allocations(node).filter_map(|id| self.allocation(id))
+    }
+
+    pub fn deployment(&self, id: DeploymentId) -> Option<&Deployment> {
+        let job = self.job(*self.deployment_owners.get(&id)?)?;
+        job.deployments.iter().map(Arc::as_ref).rfind(|deployment| deployment.id == id)
+    }
+
+    /// The deployments whose id starts with `prefix`, which may be empty.
+    pub fn deployments(&self, prefix: &str) -> impl Iterator<Item = &Deployment> + use<'_> {
+        starting_with(&self.deployment_owners, prefix).filter_map(|(id, _)| self.deployment(*id))
+    }
+
+    pub fn evaluation(&self, id: EvalId) -> Option<&Evaluation> {
+        let job = self.job(*self.evaluation_owners.get(&id)?)?;
+        job.evaluations.iter().map(Arc::as_ref).rfind(|evaluation| evaluation.id == id)
+    }
+
+    /// The evaluations whose id starts with `prefix`, which may be empty.
+    pub fn evaluations(&self, prefix: &str) -> impl Iterator<Item = &Evaluation> + use<'_> {
+        starting_with(&self.evaluation_owners, prefix).filter_map(|(id, _)| self.evaluation(*id))
+    }
+
+    pub fn service(&self, name: &ServiceName) -> Option<&Listing> {
+        self.catalog.listings.get(name)
+    }
+
+    /// Every service with an instance, by namespace and name.
+    pub fn services(&self) -> impl Iterator<Item = (&ServiceName, &Listing)> {
+        self.catalog.listings.iter()
+    }
+
+    pub fn services_of(&self, allocation: AllocId) -> &[Arc<crate::Instance>] {
+        self.catalog.instances_of(allocation)
+    }
+}
+
+fn starting_with<'a, Id: Ord + From<Uuid>, V>(
+    map: &'a OrdMap<Id, V>,
+    prefix: &str,
+) -> impl Iterator<Item = (&'a Id, &'a V)> + use<'a, Id, V> {
+    id_range::<Id>(prefix).into_iter().flat_map(|range| map.range(range))
+}
+
+/// The ids that start with `prefix`, if any can.
+fn id_range<Id: From<Uuid>>(prefix: &str) -> Option<RangeInclusive<Id>> {
+    let digits = prefix.replace('-', "");
+    let bound = |padded: String| Uuid::try_parse(&padded).ok().map(Id::from);
+    Some(bound(format!("{digits:0<32}"))?..=bound(format!("{digits:f<32}"))?)
+}
