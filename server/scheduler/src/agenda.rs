@@ -1,0 +1,83 @@
+//! The scheduler's work is a set of dirty jobs, so its backlog is bounded by the number of jobs
+//! however many events there are. It is all derived from the state: a new leader starts a new agenda.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    mem,
+};
+
+use drover_jobspec::runtime::{Incarnation, Timestamp};
+use drover_state::{Changes, Command, State};
+
+use crate::round::Round;
+
+/// Keeps one log entry, and the time it takes to apply, small.
+const MAX_STEPS_PER_ROUND: usize = 2048;
+
+#[derive(Clone, Debug, Default)]
+pub struct Agenda {
+    dirty: BTreeSet<Incarnation>,
+    room_freed: bool,
+    alarms: BTreeSet<(Timestamp, Incarnation)>,
+    alarm_of: BTreeMap<Incarnation, Timestamp>,
+}
+
+impl Agenda {
+    /// Every job is dirty: recovery is the normal path.
+    pub fn new(state: &State) -> Self {
+        Self { dirty: state.jobs().map(|job| job.incarnation).collect(), ..Self::default() }
+    }
+
+    pub fn note(&mut self, changes: &Changes) {
+        self.dirty.extend(&changes.jobs);
+        self.room_freed |= changes.room_freed;
+    }
+
+    /// When to call [`Agenda::round`] if nothing changes before then.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.alarms.first().map(|(at, _)| *at)
+    }
+
+    /// The next entry to propose, or `None` if all is as it should be.
+    ///
+    /// Apply it and note its changes before asking for another. If its fate is unknown, start a new
+    /// agenda. `seed` picks the dynamic ports.
+    pub fn round(&mut self, state: &State, now: Timestamp, seed: u128) -> Option<Command> {
+        if mem::take(&mut self.room_freed) {
+            self.dirty.extend(state.blocked_jobs());
+        }
+        self.dirty.extend(self.alarms.iter().take_while(|(at, _)| *at <= now).map(|(_, job)| *job));
+
+        let mut jobs = Vec::new();
+        for incarnation in mem::take(&mut self.dirty) {
+            self.set_alarm(incarnation, None);
+            jobs.extend(state.job(incarnation));
+        }
+        // Among equals, a job that has just made room for its own replacement gets it back.
+        jobs.sort_by_key(|job| (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index()));
+
+        let mut round = Round::new(state, now, seed, MAX_STEPS_PER_ROUND);
+        let mut plans = Vec::new();
+        for job in jobs {
+            if round.is_full() {
+                self.dirty.insert(job.incarnation);
+                continue;
+            }
+            let (plan, wake) = round.pass(job);
+            self.set_alarm(job.incarnation, wake);
+            plans.extend(plan);
+        }
+        (!plans.is_empty()).then_some(Command::Schedule(plans))
+    }
+
+    fn set_alarm(&mut self, job: Incarnation, at: Option<Timestamp>) {
+        if let Some(old) = self.alarm_of.remove(&job) {
+            self.alarms.remove(&(old, job));
+        }
+        if let Some(at) = at {
+            self.alarm_of.insert(job, at);
+            self.alarms.insert((at, job));
+        }
+    }
+}
