@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use drover_jobspec::Job;
+pub use drover_jobspec::JobDiff;
 use serde::{Deserialize, Serialize};
-pub use serde_json::Value as JobDiff;
 
 use super::PlacementMetrics;
 
