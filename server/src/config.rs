@@ -1,0 +1,145 @@
+//! A server's settings, and which of them are refused.
+
+use std::{
+    collections::BTreeSet,
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use tonic::codegen::http::uri::Authority;
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// Keeps every deadline far from where a clock's arithmetic overflows.
+const LONGEST_PERIOD: Duration = Duration::from_secs(365 * 24 * 3600);
+const SHORTEST_PERIOD: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    pub name: String,
+    pub data_dir: PathBuf,
+    /// Where the HTTP API listens.
+    pub http: SocketAddr,
+    /// Where agents and other servers connect.
+    pub rpc: SocketAddr,
+    /// The `HOST:PORT` at which other servers reach this one, if not its entry in `peers`.
+    pub advertise: Option<String>,
+    /// The gRPC `HOST:PORT` of every server, this one included. None means a cluster of one.
+    pub peers: Vec<String>,
+    /// How long a node may be silent before it is down.
+    pub heartbeat_grace: Duration,
+    /// Stretches Raft's timeouts, for slow disks or links.
+    pub raft_multiplier: u32,
+    /// How many log entries pass between snapshots.
+    pub snapshot_entries: u64,
+    pub job_gc_threshold: Duration,
+    pub eval_gc_threshold: Duration,
+    pub deployment_gc_threshold: Duration,
+    pub node_gc_threshold: Duration,
+    pub gc_interval: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("the server's name must have 1 to 255 bytes and no control characters")]
+    Name,
+    #[error("peers names {0} servers: name 1, 3 or 5, this server included")]
+    PeerCount(usize),
+    #[error("peers names {0} twice: name each server once")]
+    RepeatedPeer(String),
+    #[error(
+        "{0:?} is not an address at which a server can be reached: write HOST:PORT, such as 10.0.0.1:4647"
+    )]
+    Address(String),
+    #[error("{setting} must be {allowed}")]
+    Range { setting: &'static str, allowed: &'static str },
+}
+
+impl Config {
+    /// A cluster of one on loopback.
+    pub fn new(name: impl Into<String>, data_dir: impl Into<PathBuf>) -> Self {
+        Self {
+            name: name.into(),
+            data_dir: data_dir.into(),
+            http: (Ipv4Addr::LOCALHOST, 4646).into(),
+            rpc: (Ipv4Addr::LOCALHOST, 4647).into(),
+            advertise: None,
+            peers: Vec::new(),
+            heartbeat_grace: Duration::from_secs(20),
+            raft_multiplier: 1,
+            snapshot_entries: 8192,
+            job_gc_threshold: 4 * HOUR,
+            eval_gc_threshold: HOUR,
+            deployment_gc_threshold: HOUR,
+            node_gc_threshold: 24 * HOUR,
+            gc_interval: Duration::from_secs(300),
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        if !is_name(&self.name) {
+            return Err(ConfigError::Name);
+        }
+        if let Some(bad) = self.peers.iter().chain(&self.advertise).find(|address| !is_address(address)) {
+            return Err(ConfigError::Address(bad.clone()));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(repeated) = self.peers.iter().find(|peer| !seen.insert(*peer)) {
+            return Err(ConfigError::RepeatedPeer(repeated.clone()));
+        }
+        if !matches!(self.peers.len(), 0 | 1 | 3 | 5) {
+            return Err(ConfigError::PeerCount(self.peers.len()));
+        }
+        let periods = SHORTEST_PERIOD..=LONGEST_PERIOD;
+        let ranges = [
+            (periods.contains(&self.heartbeat_grace), "the heartbeat grace", "from 100ms to a year"),
+            (periods.contains(&self.gc_interval), "the GC interval", "from 100ms to a year"),
+            ((1..=10).contains(&self.raft_multiplier), "the Raft multiplier", "from 1 to 10"),
+            (self.snapshot_entries > 0, "the number of entries between snapshots", "at least 1"),
+        ];
+        match ranges.into_iter().find(|(within, ..)| !within) {
+            Some((_, setting, allowed)) => Err(ConfigError::Range { setting, allowed }),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn is_name(text: &str) -> bool {
+    (1..=255).contains(&text.len()) && !text.contains(char::is_control)
+}
+
+pub(crate) fn is_address(text: &str) -> bool {
+    let wildcard = text.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_unspecified());
+    let whole =
+        |address: Authority| !address.host().is_empty() && address.port_u16().is_some_and(|port| port > 0);
+    !wildcard && !text.contains('@') && text.parse().is_ok_and(whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_peers(peers: &[&str]) -> Result<(), ConfigError> {
+        Config { peers: peers.iter().map(ToString::to_string).collect(), ..Config::new("one", "data") }
+            .check()
+    }
+
+    #[test]
+    fn peers_are_one_three_or_five_distinct_addresses() {
+        assert!(with_peers(&[]).is_ok());
+        assert!(with_peers(&["a:1", "10.0.0.1:4647", "[::1]:4647"]).is_ok());
+        assert!(matches!(with_peers(&["a:1", "b:1"]), Err(ConfigError::PeerCount(2))));
+        assert!(matches!(with_peers(&["a:1", "b:1", "a:1"]), Err(ConfigError::RepeatedPeer(_))));
+        for bad in ["", "a", ":1", "a:0", "a:99999", "http://a:1", "a:1/", "me@a:1", "0.0.0.0:1", "a b:1"] {
+            assert!(matches!(with_peers(&[bad]), Err(ConfigError::Address(_))), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_period_that_would_spin_or_overflow_is_refused() {
+        for period in [Duration::ZERO, Duration::MAX] {
+            assert!(Config { gc_interval: period, ..Config::new("one", "data") }.check().is_err());
+            assert!(Config { heartbeat_grace: period, ..Config::new("one", "data") }.check().is_err());
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Takes agents' calls, on any server.
+
+use std::{sync::Arc, time::Duration};
+
+use drover_jobspec::runtime::{ClusterId, Epoch, Fingerprint, Index, NodeId};
+use drover_proto::agent::{self, Caller, agents_server::Agents};
+use drover_state::{Command, Node, NodeReports, State};
+use futures_util::{StreamExt, stream::BoxStream};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{page, read_id, read_record, reports::Reports, write_id};
+use crate::cluster::{Cluster, Consistency, Unavailable};
+
+pub(super) const LONGEST_WATCH: Duration = Duration::from_secs(600);
+/// Every server keeps every node's fingerprint in memory.
+const MAX_FINGERPRINT_BYTES: usize = 256 << 10;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+pub(super) struct AgentsService {
+    pub(super) cluster: Cluster,
+    pub(super) reports: Reports,
+    pub(super) stop: CancellationToken,
+}
+
+#[tonic::async_trait]
+impl Agents for AgentsService {
+    type ListenStream = BoxStream<'static, Result<agent::Call, Status>>;
+
+    async fn register(&self, request: Request<agent::RegisterRequest>) -> Reply<agent::RegisterResponse> {
+        let agent::RegisterRequest { caller, fingerprint } = request.into_inner();
+        if fingerprint.len() > MAX_FINGERPRINT_BYTES {
+            let limit = MAX_FINGERPRINT_BYTES >> 10;
+            return Err(Status::invalid_argument(format!(
+                "the node's description is over {limit} KiB: trim its meta"
+            )));
+        }
+        let fingerprint: Arc<Fingerprint> = read_record(&fingerprint)?;
+        let state = self.cluster.read(Consistency::Linearizable).await?;
+        let id = identify(caller, &state)?;
+        let name = fingerprint.name.clone();
+        let receipt = self.cluster.write(Command::RegisterNode { id, fingerprint }).await?;
+        let interval = self.cluster.heartbeat(id).await?;
+        let heartbeat_interval_ms =
+            interval.ok_or_else(|| Status::unavailable("the leader has just changed"))?;
+        tracing::info!(?name, %id, "a node registered");
+        let view = agent::View { index: receipt.index.0, ..view(&state) };
+        Ok(Response::new(agent::RegisterResponse { view: Some(view), heartbeat_interval_ms }))
+    }
+
+    async fn heartbeat(&self, request: Request<agent::HeartbeatRequest>) -> Reply<agent::HeartbeatResponse> {
+        let node = self.identify(request.into_inner().caller)?;
+        let heartbeat_interval_ms = self.cluster.heartbeat(node).await?.ok_or_else(not_ready)?;
+        Ok(Response::new(agent::HeartbeatResponse { heartbeat_interval_ms }))
+    }
+
+    /// One linearizable read at the start is enough. Each later state of this server was the cluster's
+    /// at some moment during the call, so a change is answered without another round trip.
+    async fn watch_allocations(&self, request: Request<agent::WatchRequest>) -> Reply<agent::WatchResponse> {
+        let agent::WatchRequest { caller, epoch, after_index, wait_ms } = request.into_inner();
+        let node = identify(caller, &self.cluster.read(Consistency::Linearizable).await?)?;
+        let feed = &self.cluster.replica().feed;
+        let has_news = |state: &State| {
+            let seen = |node: &Node| node.assignments_index <= Index(after_index);
+            state.epoch() != Epoch(epoch)
+                || !state.node(node).is_some_and(|node| node.is_ready() && seen(node))
+        };
+        let wait = Duration::from_millis(wait_ms.into()).min(LONGEST_WATCH);
+        // Every arm only waits. The last two send the agent to a server that can tell it more.
+        let state = tokio::select! {
+            biased;
+            news = timeout(wait, feed.node_state_when(node, has_news)) => news.unwrap_or_else(|_| feed.state()),
+            () = self.cluster.cut_off() => return Err(Unavailable::NoQuorum.into()),
+            () = self.stop.cancelled() => return Err(Status::unavailable("this server is stopping")),
+        };
+        state.node(node).filter(|node| node.is_ready()).ok_or_else(not_ready)?;
+        let allocations = state
+            .allocations_on(node)
+            .map(|it| agent::Stamp { id: write_id(it.id().0), modify_index: it.assignment_index.0 })
+            .collect();
+        Ok(Response::new(agent::WatchResponse { view: Some(view(&state)), allocations }))
+    }
+
+    async fn fetch_allocations(&self, request: Request<agent::FetchRequest>) -> Reply<agent::FetchResponse> {
+        let agent::FetchRequest { caller, min_index, ids, known } = request.into_inner();
+        let node = self.identify(caller)?;
+        let caught_up = self.cluster.replica().feed.state_when(|state| state.index() >= Index(min_index));
+        let state =
+            timeout(self.cluster.timing().patience, caught_up).await.map_err(|_| Unavailable::Behind)?;
+        Ok(Response::new(agent::FetchResponse {
+            view: Some(view(&state)),
+            ..page::fill(&state, node, &ids, &known)?
+        }))
+    }
+
+    async fn report(&self, request: Request<agent::ReportRequest>) -> Reply<agent::ReportResponse> {
+        let agent::ReportRequest { caller, reports } = request.into_inner();
+        let node = self.identify(caller)?;
+        let bytes = reports.iter().map(|report| report.len()).sum();
+        let reports = reports.iter().map(|report| read_record(report)).collect::<Result<Vec<_>, _>>()?;
+        if !reports.is_empty() {
+            let committed = self.reports.commit(NodeReports { node, reports }, bytes);
+            timeout(self.cluster.timing().patience, committed)
+                .await
+                .map_err(|_| Unavailable::Unconfirmed)??;
+        }
+        Ok(Response::new(agent::ReportResponse {}))
+    }
+
+    async fn listen(&self, request: Request<agent::ListenRequest>) -> Reply<Self::ListenStream> {
+        let node = self.identify(request.into_inner().caller)?;
+        Ok(Response::new(self.cluster.switchboard().listen(node).map(Ok).boxed()))
+    }
+
+    async fn answer(&self, request: Request<Streaming<agent::AnswerChunk>>) -> Reply<agent::AnswerResponse> {
+        self.cluster.switchboard().answer(request.into_inner()).await?;
+        Ok(Response::new(agent::AnswerResponse {}))
+    }
+}
+
+impl AgentsService {
+    /// A cluster's id never changes, so this server's own state is current enough.
+    fn identify(&self, caller: Option<Caller>) -> Result<NodeId, Status> {
+        identify(caller, &self.cluster.replica().feed.state())
+    }
+}
+
+fn identify(caller: Option<Caller>, state: &State) -> Result<NodeId, Status> {
+    let Caller { node_id, cluster_id } = caller.unwrap_or_default();
+    let ours = state.cluster().ok_or(Unavailable::Behind)?;
+    if !cluster_id.is_empty() {
+        let theirs: ClusterId = read_id(&cluster_id)?;
+        if theirs != ours {
+            return Err(Status::failed_precondition(format!(
+                "the node belongs to cluster {theirs}, and this server to cluster {ours}"
+            )));
+        }
+    }
+    read_id(&node_id)
+}
+
+fn view(state: &State) -> agent::View {
+    agent::View {
+        cluster_id: state.cluster().map(|cluster| write_id(cluster.0)).unwrap_or_default(),
+        epoch: state.epoch().0,
+        index: state.index().0,
+    }
+}
+
+fn not_ready() -> Status {
+    Status::not_found("the node is unknown or down: register it")
+}

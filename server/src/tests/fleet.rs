@@ -1,0 +1,205 @@
+//! Starts, stops and kills servers, and stands in for agents.
+
+use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
+
+use drover_jobspec::runtime::{Fingerprint, NodeId, PortRange, Room};
+use drover_proto::{
+    agent::{Caller, RegisterRequest, agents_client::AgentsClient},
+    record,
+};
+use drover_state::{Command, State};
+use tempfile::TempDir;
+use tokio::{
+    net::TcpSocket,
+    runtime::{Builder, Runtime},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tonic::transport::Channel;
+use uuid::Uuid;
+
+use crate::{
+    Config, Server, ServerError,
+    cluster::{Cluster, Consistency, Unavailable, WriteError},
+};
+
+/// Only a failing test waits this long.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+pub(super) struct Fleet(pub(super) Vec<Host>);
+
+/// Where one server lives, whether or not it runs.
+pub(super) struct Host {
+    pub(super) config: Config,
+    running: Option<Running>,
+    /// Bound but not listening: connections are refused while the server is down, and the port stays ours.
+    _port: TcpSocket,
+    _folder: TempDir,
+}
+
+/// On its own runtime, so that dropping it ends every task and connection at once, as a crash would.
+struct Running {
+    cluster: Cluster,
+    stop: CancellationToken,
+    ended: JoinHandle<Result<(), ServerError>>,
+    runtime: Option<Runtime>,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let runtime = self.runtime.take();
+        // A runtime can't be awaited from inside another.
+        std::thread::spawn(|| drop(runtime)).join().unwrap();
+    }
+}
+
+impl Host {
+    pub(super) fn new(name: &str) -> Self {
+        let port = TcpSocket::new_v4().unwrap();
+        port.set_reuseaddr(true).unwrap();
+        port.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let config = Config {
+            http: (Ipv4Addr::LOCALHOST, 0).into(),
+            rpc: port.local_addr().unwrap(),
+            ..Config::new(name, folder.path().join("data"))
+        };
+        Self { config, running: None, _port: port, _folder: folder }
+    }
+
+    pub(super) async fn start(&mut self) {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        let server = runtime.spawn(Server::start(self.config.clone())).await.unwrap().unwrap();
+        let (cluster, stop) = (server.cluster(), CancellationToken::new());
+        let ended = runtime.spawn(server.run(stop.clone()));
+        self.running = Some(Running { cluster, stop, ended, runtime: Some(runtime) });
+    }
+
+    pub(super) async fn stop(&mut self) {
+        let mut running = self.running.take().unwrap();
+        running.stop.cancel();
+        soon(&mut running.ended).await.unwrap().unwrap();
+    }
+
+    pub(super) fn kill(&mut self) {
+        self.running = None;
+    }
+
+    pub(super) fn wipe(&mut self) {
+        self.kill();
+        // Moved rather than deleted, since sled's threads may still be writing to it.
+        let aside = self.config.data_dir.with_file_name(Uuid::new_v4().to_string());
+        std::fs::rename(&self.config.data_dir, aside).unwrap();
+    }
+
+    pub(super) fn cluster(&self) -> &Cluster {
+        &self.running.as_ref().unwrap().cluster
+    }
+
+    pub(super) fn address(&self) -> String {
+        self.config.rpc.to_string()
+    }
+
+    /// A linearizable read, once one is possible.
+    pub(super) async fn read(&self) -> State {
+        eventually(async || self.cluster().read(Consistency::Linearizable).await.ok()).await
+    }
+
+    /// A write, once one is possible.
+    pub(super) async fn write(&self, command: Command) {
+        eventually(async || match self.cluster().write(command.clone()).await {
+            Err(WriteError::Unavailable(Unavailable::NoQuorum)) => None,
+            outcome => Some(outcome.unwrap()),
+        })
+        .await;
+    }
+
+    pub(super) async fn agents(&self) -> AgentsClient<Channel> {
+        AgentsClient::connect(format!("http://{}", self.address())).await.unwrap()
+    }
+}
+
+impl Fleet {
+    /// Hosts that name each other as peers, and don't run yet.
+    pub(super) fn plan(size: usize, adjust: impl Fn(&mut Config)) -> Self {
+        let mut hosts: Vec<_> = (0..size).map(|number| Host::new(&format!("server-{number}"))).collect();
+        let peers: Vec<_> = hosts.iter().map(Host::address).filter(|_| size > 1).collect();
+        for host in &mut hosts {
+            host.config.peers = peers.clone();
+            adjust(&mut host.config);
+        }
+        Self(hosts)
+    }
+
+    pub(super) async fn start(size: usize, adjust: impl Fn(&mut Config)) -> Self {
+        let mut fleet = Self::plan(size, adjust);
+        fleet.start_all().await;
+        fleet
+    }
+
+    pub(super) async fn start_all(&mut self) {
+        for host in self.0.iter_mut().filter(|host| host.running.is_none()) {
+            host.start().await;
+        }
+        for host in &self.0 {
+            host.read().await;
+        }
+    }
+
+    /// The leader's place in the fleet, then the others'.
+    pub(super) async fn roles(&self) -> [usize; 3] {
+        let leads =
+            |host: &Host| host.running.as_ref().is_some_and(|it| it.cluster.term_in_office().is_some());
+        let leader = eventually(async || self.0.iter().position(leads)).await;
+        [leader, (leader + 1) % 3, (leader + 2) % 3]
+    }
+}
+
+pub(super) fn soon<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
+    // Boxed, or the tests' futures nest deeper than the compiler allows.
+    let work = Box::pin(work);
+    async { timeout(DEADLINE, work).await.expect("it never happened") }
+}
+
+pub(super) async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
+    soon(async {
+        loop {
+            match attempt().await {
+                Some(value) => return value,
+                None => sleep(Duration::from_millis(10)).await,
+            }
+        }
+    })
+    .await
+}
+
+pub(super) async fn until(condition: impl Fn() -> bool) {
+    eventually(async || condition().then_some(())).await;
+}
+
+pub(super) fn namespace(name: impl ToString) -> Command {
+    Command::PutNamespace { name: name.to_string(), description: String::new(), meta: BTreeMap::new() }
+}
+
+/// Registers a new node.
+pub(super) async fn register(server: &mut AgentsClient<Channel>) -> (NodeId, Option<Caller>) {
+    let node = NodeId(Uuid::new_v4());
+    let fingerprint = Fingerprint {
+        name: "worker".to_owned(),
+        datacenter: "dc1".to_owned(),
+        address: Ipv4Addr::LOCALHOST.into(),
+        capacity: Room { cpu_mhz: 100_000, memory_mb: 100_000, disk_mb: 100_000 },
+        dynamic_ports: PortRange::default(),
+        drivers: ["raw_exec".to_owned()].into(),
+        attributes: BTreeMap::new(),
+        meta: BTreeMap::new(),
+    };
+    let caller = Caller { node_id: node.0.as_bytes().to_vec().into(), ..Caller::default() };
+    let request = RegisterRequest {
+        caller: Some(caller.clone()),
+        fingerprint: record::encode(&fingerprint).unwrap().into(),
+    };
+    let view = server.register(request).await.unwrap().into_inner().view.unwrap();
+    (node, Some(Caller { cluster_id: view.cluster_id, ..caller }))
+}
