@@ -11,8 +11,8 @@
 //! 3. **Watch** from [`position`](Reconciler::position), and pass each answer to
 //!    [`listed`](Reconciler::listed). While [`to_fetch`](Reconciler::to_fetch) asks for bodies, fetch them
 //!    and pass them to [`fetched`](Reconciler::fetched). Answers may be lost, late or repeated.
-//! 4. **[`touch`](Reconciler::touch)** an allocation when a process of it starts or ends. Touch every id
-//!    that the host holds at the start, and again on a slow tick.
+//! 4. **[`touch`](Reconciler::touch)** an allocation when a process of it starts or ends.
+//!    [`review`](Reconciler::review) every id that the host holds, at the start and on a slow tick.
 //! 5. **Turn** after any input, and at [`next_wake`](Reconciler::next_wake). Carry out the actions in
 //!    their order. A crash between any two is safe, and so is an action that fails, but for
 //!    [`Action::Save`]: if that fails, stop.
@@ -56,8 +56,8 @@ use self::{action::Plan, allocation::Allocation, servers::Spec};
 /// How long a restarted agent waits for the servers before it acts on what it had saved. It may have
 /// been away so long that its allocations were replaced.
 pub const START_GRACE: Duration = Duration::from_secs(2);
-/// The most new allocations in one turn, so that a stop never waits behind a flood of launches.
-const ARRIVALS_PER_TURN: usize = 16;
+/// The most new allocations, and the most reviews, in one turn, so that no stop waits behind a flood.
+const SHARE_PER_TURN: usize = 16;
 /// How soon something that should be over is looked at again.
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -77,6 +77,7 @@ pub struct Reconciler {
     held_until: Option<Timestamp>,
     due: BTreeSet<AllocId>,
     arrivals: BTreeSet<AllocId>,
+    reviews: BTreeSet<AllocId>,
     alarms: Alarms,
     unsaved: Vec<Write>,
     sequence: Sequence,
@@ -102,6 +103,7 @@ impl Reconciler {
             due: BTreeSet::new(),
             arrivals: saved.allocations.keys().copied().collect(),
             allocations: saved.allocations.into_iter().map(|(id, it)| (id, Allocation::new(it))).collect(),
+            reviews: BTreeSet::new(),
             alarms: Alarms::default(),
             unsaved: vec![Write::Boot(boot)],
             sequence: Sequence { boot, count: 0 },
@@ -112,6 +114,13 @@ impl Reconciler {
     pub fn touch(&mut self, id: AllocId) {
         if !self.arrivals.contains(&id) {
             self.due.insert(id);
+        }
+    }
+
+    /// As [`touch`](Self::touch), with no hurry.
+    pub fn review(&mut self, id: AllocId) {
+        if !self.arrivals.contains(&id) {
+            self.reviews.insert(id);
         }
     }
 
@@ -144,7 +153,8 @@ impl Reconciler {
 
     /// When the next turn is due, if no input comes first. It may lie in the past.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        let has_work = !(self.due.is_empty() && self.arrivals.is_empty() && self.unsaved.is_empty());
+        let has_work = !self.unsaved.is_empty()
+            || [&self.due, &self.arrivals, &self.reviews].iter().any(|ids| !ids.is_empty());
         self.held_until.or(has_work.then(Timestamp::default)).or(self.alarms.next())
     }
 
@@ -160,7 +170,8 @@ impl Reconciler {
         self.held_until = None;
         let mut ids = mem::take(&mut self.due);
         ids.extend(std::iter::from_fn(|| self.alarms.pop(now)));
-        ids.extend(std::iter::from_fn(|| self.arrivals.pop_first()).take(ARRIVALS_PER_TURN));
+        ids.extend(std::iter::from_fn(|| self.arrivals.pop_first()).take(SHARE_PER_TURN));
+        ids.extend(std::iter::from_fn(|| self.reviews.pop_first()).take(SHARE_PER_TURN));
 
         let (mut actions, mut reports) = (Vec::new(), Vec::new());
         for id in ids {

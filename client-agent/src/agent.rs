@@ -1,0 +1,115 @@
+//! Starting an agent, and clearing away all that one has made.
+
+use std::{
+    fs::{self, DirBuilder},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use drover_storage::StorageError;
+use tokio::{runtime::Handle, task::spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Config, Error,
+    engine::Engine,
+    host::{
+        Host, fingerprint,
+        folder::remove_tree,
+        layout::{Layout, Owner},
+    },
+    store::Store,
+    sync,
+};
+
+const RESET_LIMIT: Duration = Duration::from_secs(30);
+
+/// Runs an agent until `shutdown`. Its tasks run on, and the next agent on this data folder adopts them.
+///
+/// The program's `main` must begin with [`supervisor::main_if_asked`](crate::supervisor::main_if_asked).
+pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Error> {
+    config.validate()?;
+    let (config, runtime) = (Arc::new(config), Handle::current());
+    let (engine, remote) = spawn_blocking({
+        let config = Arc::clone(&config);
+        move || open(&config, runtime)
+    })
+    .await??;
+
+    // Also ends the engine's thread if this future is dropped.
+    let stop = shutdown.child_token();
+    let _stop_on_drop = stop.drop_guard_ref();
+    let thread = spawn_blocking({
+        let stop = stop.clone();
+        move || engine.run(&stop)
+    });
+    tokio::select! {
+        outcome = thread => outcome?,
+        never = sync::run(&config, remote) => match never {},
+    }
+}
+
+fn open(config: &Config, runtime: Handle) -> Result<(Engine, crate::engine::Remote), Error> {
+    let made = DirBuilder::new().recursive(true).mode(0o755).create(&config.data_dir);
+    let data_dir = made.and_then(|()| resolve(&config.data_dir)).map_err(Error::folder(&config.data_dir))?;
+    let store = Store::open(&data_dir)?;
+    let fingerprint = fingerprint::take(config);
+    let identity = store.identity(Owner::new(&fingerprint.name, &data_dir))?;
+    let layout = Layout { owner: identity.owner, data_dir };
+    layout.create().map_err(Error::folder(&layout.data_dir))?;
+
+    let host = Host::survey(layout, runtime.clone()).map_err(Error::Host)?;
+    if let Some(reason) = host.lacks_cgroups() {
+        tracing::warn!(
+            "running without cgroups ({reason}): if a task's supervisor is killed, \
+             a process that has also cleared its environment can outlive the task"
+        );
+    }
+    if !config.raw_exec {
+        tracing::warn!("no task driver is enabled, so nothing will be placed here: see --raw-exec");
+    }
+    Engine::new(identity.node, fingerprint, store, host, runtime)
+}
+
+/// Kills every task of the agent on `data_dir`, and deletes all that it made. Returns how many
+/// allocations it found.
+///
+/// `name` matters only if the data folder was lost. It fails while the agent runs.
+pub async fn reset(data_dir: &Path, name: Option<&str>) -> Result<usize, Error> {
+    let data_dir = resolve(data_dir).map_err(Error::folder(data_dir))?;
+    let (name, runtime) = (name.map_or_else(fingerprint::host_name, str::to_owned), Handle::current());
+    spawn_blocking(move || clear(&data_dir, Owner::new(&name, &data_dir), &runtime)).await?
+}
+
+fn clear(data_dir: &Path, by_name: Owner, runtime: &Handle) -> Result<usize, Error> {
+    let state = data_dir.join(Store::FOLDER);
+    // Held to the end, so that no agent starts meanwhile. A damaged store is one reason to reset.
+    let store = match state.exists().then(|| Store::open(data_dir)) {
+        Some(Err(error @ Error::Storage(StorageError::InUse(_)))) => return Err(error),
+        opened => opened.and_then(Result::ok),
+    };
+    let saved = store.as_ref().and_then(|store| store.identity(by_name.clone()).ok()).map(|it| it.owner);
+
+    let mut cleared = 0;
+    for owner in saved.filter(|saved| *saved != by_name).into_iter().chain([by_name]) {
+        let layout = Layout { owner, data_dir: data_dir.to_owned() };
+        cleared += Host::survey(layout, runtime.clone()).map_err(Error::Host)?.clear(RESET_LIMIT)?;
+    }
+    drop(store);
+    remove_tree(&state).map_err(Error::folder(&state))?;
+    Ok(cleared)
+}
+
+/// The canonical form of a path whose last parts may not exist.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    match (fs::canonicalize(&path), path.parent().zip(path.file_name())) {
+        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(resolve(parent)?.join(name))
+        }
+        (resolved, _) => resolved,
+    }
+}

@@ -1,0 +1,241 @@
+//! The one thread that owns the reconciler, the store and the host, and carries out each turn.
+//!
+//! It blocks on the disk and on spawning, and so stays off the async runtime. Everything else reaches it
+//! through a [`Remote`].
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use drover_jobspec::runtime::{AllocId, CheckKey, Fingerprint, NodeId, Report, Timestamp};
+use drover_proto::agent::{CheckResult, CheckResults};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot, watch},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Error,
+    checks::{self, Request},
+    drivers,
+    host::{Host, layout::Layout},
+    reconciler::{Action, Probe, Reconciler, Subject},
+    store::Store,
+};
+
+/// How often everything is looked at, in case a notice was missed or someone changed the host by hand.
+const SLOW_TICK: Duration = Duration::from_secs(10);
+/// How soon the disk is measured again after a folder was given up for it.
+const EVICTION_PAUSE: Duration = Duration::from_millis(100);
+const QUEUED_CALLS: usize = 256;
+
+type Call = Box<dyn FnOnce(&mut Engine) + Send>;
+
+/// The newest report on each allocation that the servers have not confirmed.
+pub(crate) type Outbox = BTreeMap<AllocId, Report>;
+
+pub(crate) struct Engine {
+    pub reconciler: Reconciler,
+    pub host: Host,
+    pub fingerprint: Fingerprint,
+    store: Store,
+    remote: Remote,
+    calls: mpsc::Receiver<Call>,
+    runtime: Handle,
+    clock: Clock,
+    next_tick: Timestamp,
+    next_disk_check: Timestamp,
+    probing: BTreeSet<(AllocId, CheckKey)>,
+    check_results: BTreeMap<(AllocId, CheckKey), CheckResult>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub node: NodeId,
+    pub layout: Layout,
+    pub outbox: watch::Sender<Outbox>,
+    calls: mpsc::Sender<Call>,
+}
+
+impl Remote {
+    /// Runs `call` between two turns. It never returns once the engine has stopped, since the agent
+    /// stops with it.
+    pub(crate) async fn with<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Engine) -> T + Send + 'static,
+    ) -> T {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.calls.send(Box::new(move |engine| drop(reply.send(call(engine))))).await;
+        match answer.await {
+            Ok(value) => value,
+            Err(_) => std::future::pending().await,
+        }
+    }
+}
+
+impl Engine {
+    pub(crate) fn new(
+        node: NodeId,
+        fingerprint: Fingerprint,
+        store: Store,
+        host: Host,
+        runtime: Handle,
+    ) -> Result<(Self, Remote), Error> {
+        let (sender, calls) = mpsc::channel(QUEUED_CALLS);
+        let remote =
+            Remote { node, layout: host.layout().clone(), outbox: watch::Sender::default(), calls: sender };
+        let mut clock = Clock::start();
+        let engine = Self {
+            reconciler: Reconciler::restore(store.load()?, clock.now()),
+            host,
+            fingerprint,
+            store,
+            remote: remote.clone(),
+            calls,
+            runtime,
+            clock,
+            next_tick: Timestamp::default(),
+            next_disk_check: Timestamp::default(),
+            probing: BTreeSet::new(),
+            check_results: BTreeMap::new(),
+        };
+        Ok((engine, remote))
+    }
+
+    pub(crate) fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
+        while !stop.is_cancelled() {
+            let now = self.clock.now();
+            self.tick(now);
+            self.host.changes().take().into_iter().for_each(|id| self.reconciler.touch(id));
+            let host = &mut self.host;
+            let actions = self.reconciler.turn(now, |id| warn_of("look at", id, host.observe(id)));
+            actions.into_iter().try_for_each(|action| self.perform(action))?;
+            self.wait(stop);
+        }
+        Ok(())
+    }
+
+    /// The latest result of each of an allocation's checks.
+    pub(crate) fn check_results(&self, id: AllocId) -> Option<CheckResults> {
+        let latest = |key: &CheckKey| {
+            self.check_results
+                .get(&(id, key.clone()))
+                .filter(|_| self.reconciler.is_checking(id, key))
+                .cloned()
+        };
+        Some(checks::results(&self.reconciler.subject(id)?, self.remote.node, &self.fingerprint, latest))
+    }
+
+    /// Sleeps until there is something to do, then takes every call that has come.
+    fn wait(&mut self, stop: &CancellationToken) {
+        let wake = self.reconciler.next_wake().into_iter().fold(self.next_tick, Timestamp::min);
+        let pause = wake.min(self.next_disk_check).since(self.clock.now());
+        let (calls, changes) = (&mut self.calls, Arc::clone(self.host.changes()));
+        let first = (!pause.is_zero()).then(|| {
+            self.runtime.block_on(async {
+                tokio::select! {
+                    call = calls.recv() => call,
+                    () = changes.any() => None,
+                    () = stop.cancelled() => None,
+                    () = tokio::time::sleep(pause) => None,
+                }
+            })
+        });
+        let waiting = std::iter::from_fn(|| calls.try_recv().ok()).take(QUEUED_CALLS);
+        let calls: Vec<_> = first.flatten().into_iter().chain(waiting).collect();
+        calls.into_iter().for_each(|call| call(self));
+    }
+
+    fn tick(&mut self, now: Timestamp) {
+        if self.next_tick <= now {
+            self.next_tick = now + SLOW_TICK;
+            self.host.ids().into_iter().for_each(|id| self.reconciler.review(id));
+            self.check_results.retain(|(id, check), _| self.reconciler.is_checking(*id, check));
+        }
+        if self.next_disk_check <= now {
+            let is_freeing = self.host.is_low_on_disk() && (self.host.has_removals() || self.evict());
+            self.next_disk_check = if is_freeing { now + EVICTION_PAUSE } else { self.next_tick };
+        }
+    }
+
+    fn evict(&mut self) -> bool {
+        let say = |id: &AllocId| {
+            tracing::warn!("the disk is nearly full: removing the folder of ended allocation {}", id.short());
+        };
+        self.reconciler.evict().inspect(say).is_some()
+    }
+
+    fn perform(&mut self, action: Action) -> Result<(), Error> {
+        match action {
+            Action::Signal { id, task, signal } => {
+                warn_of("signal", id, self.host.signal(id, &task, drivers::stop_signal(&signal)));
+            }
+            Action::Kill { id, task } => {
+                warn_of("kill", id, self.host.kill(id, &task));
+            }
+            Action::Save(writes) => self.store.save(&writes)?,
+            Action::Launch { subject, task, run } => {
+                let id = subject.placement.id;
+                let folder = self.host.layout().alloc_dir(id);
+                let program = drivers::program(&subject, &task, self.remote.node, &self.fingerprint, &folder);
+                self.host.launch(id, &task, run, program);
+            }
+            Action::Release { id, task } => {
+                warn_of("remove a cgroup of", id, self.host.release(id, &task));
+            }
+            Action::Remove { id } => self.host.remove(id),
+            Action::Probe { subject, probe } => self.probe(&subject, probe),
+            Action::Report(reports) => {
+                self.remote
+                    .outbox
+                    .send_modify(|outbox| outbox.extend(reports.into_iter().map(|it| (it.id, it))));
+            }
+        }
+        Ok(())
+    }
+
+    fn probe(&mut self, subject: &Subject, probe: Probe) {
+        let key = (probe.id, probe.check.clone());
+        if !self.probing.insert(key.clone()) {
+            return;
+        }
+        let request = Request::new(subject, &probe.check, self.remote.node, &self.fingerprint);
+        let calls = self.remote.calls.clone();
+        self.runtime.spawn(async move {
+            let (passed, result) = checks::run(request).await;
+            let record = move |engine: &mut Self| {
+                engine.reconciler.probed(&probe, passed);
+                engine.probing.remove(&key);
+                engine.check_results.insert(key, result);
+            };
+            let _ = calls.send(Box::new(record)).await;
+        });
+    }
+}
+
+/// The reconciler asks again for whatever did not work.
+fn warn_of<T>(step: &str, id: AllocId, outcome: std::io::Result<T>) -> Option<T> {
+    outcome.inspect_err(|error| tracing::warn!("can't {step} allocation {}: {error}", id.short())).ok()
+}
+
+/// The wall clock, except that it is never set back: that would stretch every timeout.
+struct Clock {
+    read_at: Instant,
+    time: Timestamp,
+}
+
+impl Clock {
+    fn start() -> Self {
+        Self { read_at: Instant::now(), time: SystemTime::now().into() }
+    }
+
+    fn now(&mut self) -> Timestamp {
+        let wall = Self::start();
+        let time = wall.time.max(self.time + wall.read_at.duration_since(self.read_at));
+        *self = Self { time, ..wall };
+        time
+    }
+}

@@ -1,0 +1,29 @@
+//! A task's folders. An earlier run may have tampered with them, so no symlink is followed.
+
+use std::io;
+
+use super::{Launch, sys::Account};
+use crate::host::{
+    folder::Folder,
+    layout::{LOGS, SHARED},
+};
+
+/// Anyone may add to it, and nobody may replace what others put there.
+const COMMON: u32 = 0o1777;
+
+/// Makes whatever is missing, and returns the folder of the logs.
+pub(super) fn prepare(launch: &Launch, account: Option<&Account>) -> io::Result<Folder> {
+    let alloc = Folder::open(&launch.alloc_dir)?;
+    let shared = alloc.ensure(SHARED, COMMON)?;
+    shared.ensure("data", 0o777)?;
+    shared.ensure("tmp", COMMON)?;
+
+    let task = alloc.ensure(&launch.task, 0o755)?;
+    let inner = [task.ensure("local", 0o755)?, task.ensure("secrets", 0o700)?, task.ensure("tmp", 0o700)?];
+    if let Some(account) = account {
+        for folder in inner.iter().chain([&task]) {
+            rustix::fs::fchown(folder, Some(account.uid), Some(account.gid))?;
+        }
+    }
+    shared.ensure(LOGS, 0o755)
+}

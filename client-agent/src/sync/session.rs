@@ -1,0 +1,180 @@
+//! What an agent does while it has a server: heartbeat, pull, report and listen, all at once.
+
+use std::{
+    convert::Infallible,
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+use drover_jobspec::runtime::ClusterId;
+use drover_proto::{agent as pb, record};
+
+use super::{
+    answers,
+    link::{Fault, Link, within},
+    wire,
+};
+use crate::{
+    engine::{Engine, Outbox, Remote},
+    reconciler::Ignored,
+};
+
+/// Above the time in which a server without a quorum says so itself.
+const CALL_LIMIT: Duration = Duration::from_secs(7);
+const WATCH_WAIT: Duration = Duration::from_secs(60);
+/// The wait while a listed allocation's body is still to come.
+const SHORT_WAIT: Duration = Duration::from_secs(2);
+const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(10);
+const REPORT_BATCH_BYTES: usize = 256 << 10;
+
+/// What carries over from one session to the next.
+pub(super) struct Standing {
+    pub is_registered: bool,
+    /// Once chosen it stays, since allocations are placed at it.
+    pub address: Option<IpAddr>,
+    /// When this session's server first answered.
+    pub served_at: Option<Instant>,
+}
+
+pub(super) struct Session<'a> {
+    link: Link,
+    remote: &'a Remote,
+    caller: Option<pb::Caller>,
+    heartbeat_ms: u32,
+}
+
+pub(super) async fn begin<'a>(
+    link: Link,
+    remote: &'a Remote,
+    standing: &mut Standing,
+) -> Result<Session<'a>, Fault> {
+    let cluster = remote.with(|engine| engine.reconciler.cluster()).await;
+    let mut session = Session { link, remote, caller: wire::caller(remote.node, cluster), heartbeat_ms: 0 };
+    if standing.is_registered {
+        session.heartbeat_ms = session.beat(CALL_LIMIT).await?;
+    } else {
+        let address = standing.address.unwrap_or(session.link.local);
+        let cluster = session.register(address).await?;
+        session.caller = wire::caller(remote.node, Some(cluster));
+        (standing.is_registered, standing.address) = (true, Some(address));
+    }
+    standing.served_at = Some(Instant::now());
+    Ok(session)
+}
+
+impl Session<'_> {
+    pub(super) async fn run(self) -> Result<Infallible, Fault> {
+        tokio::select! {
+            end = self.heartbeat() => end,
+            end = self.pull() => end,
+            end = self.report() => end,
+            end = self.listen() => end,
+        }
+    }
+
+    async fn register(&mut self, address: IpAddr) -> Result<ClusterId, Fault> {
+        let locate = move |engine: &mut Engine| {
+            engine.fingerprint.address = address;
+            engine.fingerprint.attributes.insert("unique.network.ip-address".to_owned(), address.to_string());
+            engine.fingerprint.clone()
+        };
+        let fingerprint = self.remote.with(locate).await;
+        let request = pb::RegisterRequest {
+            caller: self.caller.clone(),
+            fingerprint: record::encode(&fingerprint)?.into(),
+        };
+        let answer = within(CALL_LIMIT, self.link.client().register(request)).await?;
+        let view = wire::view(answer.view)?;
+        self.remote.with(move |engine| engine.reconciler.registered(view)).await?;
+        self.heartbeat_ms = answer.heartbeat_interval_ms;
+        tracing::info!(
+            "registered as node {} ({}), at {address}",
+            fingerprint.name,
+            self.remote.node.short()
+        );
+        Ok(view.cluster)
+    }
+
+    async fn heartbeat(&self) -> Result<Infallible, Fault> {
+        let mut interval_ms = self.heartbeat_ms;
+        loop {
+            let interval = Duration::from_millis(interval_ms.into()).max(SHORTEST_HEARTBEAT);
+            tokio::time::sleep(interval).await;
+            // Leave a server that hangs while there is still time to reach another.
+            interval_ms = self.beat(interval.clamp(Duration::from_millis(500), CALL_LIMIT)).await?;
+        }
+    }
+
+    async fn beat(&self, limit: Duration) -> Result<u32, Fault> {
+        let request = pb::HeartbeatRequest { caller: self.caller.clone() };
+        Ok(within(limit, self.link.client().heartbeat(request)).await?.heartbeat_interval_ms)
+    }
+
+    async fn pull(&self) -> Result<Infallible, Fault> {
+        let (mut position, mut wanted) =
+            self.remote.with(|engine| (engine.reconciler.position(), engine.reconciler.to_fetch())).await;
+        loop {
+            while let Some(fetch) = &wanted {
+                let request = wire::fetch(self.caller.clone(), fetch);
+                let answer =
+                    wire::fetched(within(CALL_LIMIT, self.link.client().fetch_allocations(request)).await?)?;
+                let take = move |engine: &mut Engine| {
+                    Ok::<_, Ignored>((engine.reconciler.fetched(answer)?, engine.reconciler.to_fetch()))
+                };
+                let news;
+                (news, wanted) = self.remote.with(take).await?;
+                if news == 0 {
+                    break;
+                }
+            }
+            let wait = if wanted.is_some() { SHORT_WAIT } else { WATCH_WAIT };
+            let request = pb::WatchRequest {
+                caller: self.caller.clone(),
+                epoch: position.0.0,
+                after_index: position.1.0,
+                wait_ms: wait.as_millis().try_into().unwrap_or(u32::MAX),
+            };
+            let answer = within(wait + CALL_LIMIT, self.link.client().watch_allocations(request)).await?;
+            let (view, stamps) = (wire::view(answer.view)?, wire::stamps(&answer.allocations)?);
+            let take = move |engine: &mut Engine| {
+                engine.reconciler.listed(view, stamps).map(|()| engine.reconciler.to_fetch())
+            };
+            (position, wanted) = ((view.epoch, view.index), self.remote.with(take).await?);
+        }
+    }
+
+    /// A report leaves the outbox only once it is committed, so the next session sends what this one can't.
+    async fn report(&self) -> Result<Infallible, Fault> {
+        let mut outbox = self.remote.outbox.subscribe();
+        loop {
+            let (mut sent, mut reports, mut bytes) = (Vec::new(), Vec::new(), 0);
+            if let Ok(waiting) = outbox.wait_for(|waiting| !waiting.is_empty()).await {
+                for report in waiting.values() {
+                    let body = record::encode(report)?;
+                    bytes += body.len();
+                    sent.push((report.id, report.sequence));
+                    reports.push(body.into());
+                    if bytes >= REPORT_BATCH_BYTES {
+                        break;
+                    }
+                }
+            }
+            let request = pb::ReportRequest { caller: self.caller.clone(), reports };
+            within(CALL_LIMIT, self.link.client().report(request)).await?;
+            self.remote.outbox.send_if_modified(|waiting: &mut Outbox| {
+                for (id, sequence) in sent {
+                    if waiting.get(&id).is_some_and(|report| report.sequence == sequence) {
+                        waiting.remove(&id);
+                    }
+                }
+                false
+            });
+        }
+    }
+
+    async fn listen(&self) -> Result<Infallible, Fault> {
+        let request = pb::ListenRequest { caller: self.caller.clone() };
+        let calls = within(CALL_LIMIT, self.link.client().listen(request)).await?;
+        answers::serve(calls, &self.link, self.remote).await
+    }
+}
