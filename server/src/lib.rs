@@ -7,6 +7,7 @@
 
 mod cluster;
 mod config;
+mod http;
 mod leader;
 mod raft;
 mod rpc;

@@ -99,7 +99,7 @@ impl Server {
         let _abandoned = (stop.clone().drop_guard(), stop_rpc.clone().drop_guard());
 
         let mut users = JoinSet::new();
-        users.spawn(futures_util::FutureExt::map(stop.clone().cancelled_owned(), Ok));
+        users.spawn(crate::http::serve(http.listener, cluster.clone(), stop.clone()));
         let mut peers = JoinSet::new();
         peers.spawn(rpc::serve(rpc.listener, cluster.clone(), stop_rpc.clone()));
         let mut chores = JoinSet::new();
