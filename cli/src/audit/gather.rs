@@ -1,0 +1,78 @@
+//! Takes a snapshot. It only reads, and but for the inventories only from routes that Nomad has.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::SystemTime,
+};
+
+use drover_proto::api::{
+    Allocation, Inventory, JobStub, NamespaceServices, Node, NodeStatus, ServiceRegistration,
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::snapshot::{Product, Snapshot, job_of};
+use crate::client::{Client, DeclaredJob, JobName, RequestError, Route};
+
+/// Quick, yet no burden on a cluster in production.
+const READS_AT_ONCE: usize = 8;
+
+/// What is owned is read before its owner, so that nothing new looks like an orphan.
+pub(super) async fn snapshot(client: &Client) -> Result<Snapshot, RequestError> {
+    let product = if client.is_drover().await? { Product::Drover } else { Product::Nomad };
+    let inventories = match product {
+        Product::Drover => inventories(client).await?,
+        Product::Nomad => BTreeMap::new(),
+    };
+    let services = services(client).await?;
+    let deployments = client.get(&everywhere("deployments")).await?;
+    let allocations: Vec<Allocation> = client.get(&everywhere("allocations")).await?;
+    let jobs: Vec<JobStub> = client.get(&everywhere("jobs")).await?;
+    let nodes: Vec<Node> = client.get(&Route::new(&["nodes"])).await?;
+    Ok(Snapshot {
+        product,
+        declared: declared(client, &allocations).await?,
+        now: SystemTime::now().into(),
+        jobs: jobs.into_iter().map(|job| (JobName::new(&job.namespace, &job.id), job)).collect(),
+        allocations: allocations.into_iter().map(|allocation| (allocation.id.clone(), allocation)).collect(),
+        nodes: nodes.into_iter().map(|node| (node.id.clone(), node)).collect(),
+        deployments,
+        services,
+        inventories,
+    })
+}
+
+fn everywhere(kind: &str) -> Route {
+    Route::new(&[kind]).with("namespace", "*")
+}
+
+async fn services(client: &Client) -> Result<Vec<ServiceRegistration>, RequestError> {
+    // Nomad before 1.3 has no such route.
+    let listed: Vec<NamespaceServices> =
+        client.find(&everywhere("services")).await?.flatten().unwrap_or_default();
+    let routes = listed.iter().flat_map(|listed| {
+        let route = |name: &str| Route::new(&["service", name]).with("namespace", &listed.namespace);
+        listed.services.iter().map(move |service| route(&service.service_name))
+    });
+    let read = async |route: Route| Ok(client.find(&route).await?.flatten().unwrap_or_default());
+    stream::iter(routes).map(read).buffered(READS_AT_ONCE).try_concat().await
+}
+
+async fn declared(
+    client: &Client,
+    allocations: &[Allocation],
+) -> Result<BTreeMap<JobName, DeclaredJob>, RequestError> {
+    let unended = allocations.iter().filter(|allocation| !allocation.client_status.has_ended());
+    let read = async |job: JobName| Ok(client.find(&job.route()).await?.map(|declared| (job, declared)));
+    let jobs = stream::iter(unended.map(job_of).collect::<BTreeSet<_>>()).map(read).buffered(READS_AT_ONCE);
+    Ok(jobs.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+}
+
+async fn inventories(client: &Client) -> Result<BTreeMap<String, Result<Inventory, String>>, RequestError> {
+    let nodes: Vec<Node> = client.get(&Route::new(&["nodes"])).await?;
+    let ask = async |node: Node| {
+        let inventory = client.get(&Route::new(&["client", "inventory"]).with("node_id", &node.id)).await;
+        (node.id, inventory.map_err(|error| error.to_string()))
+    };
+    let ready = nodes.into_iter().filter(|node| node.status == NodeStatus::Ready);
+    Ok(stream::iter(ready).map(ask).buffer_unordered(READS_AT_ONCE).collect().await)
+}

@@ -1,0 +1,32 @@
+//! An allocation that is still meant to run, though its job or its node is no more.
+
+use drover_proto::api::{Allocation, ClientStatus, NodeStatus};
+
+use crate::{
+    audit::{
+        finding::{Finding, Kind, Remedy},
+        snapshot::{Snapshot, job_of},
+    },
+    describe::allocation::is_live,
+};
+
+pub(super) fn find(seen: &Snapshot) -> Vec<Finding> {
+    let finding = |allocation: &Allocation| {
+        let evidence =
+            format!("{} is meant to run, but {}", seen.describe(allocation), fault(seen, allocation)?);
+        let finding = Finding::new(Kind::OrphanedAllocation, &allocation.namespace, &allocation.id, evidence);
+        Some(finding.cleared_by(Remedy::StopAllocation { id: allocation.id.clone() }))
+    };
+    seen.allocations.values().filter(|allocation| is_live(allocation)).filter_map(finding).collect()
+}
+
+fn fault(seen: &Snapshot, allocation: &Allocation) -> Option<&'static str> {
+    match (seen.jobs.get(&job_of(allocation)), seen.nodes.get(&allocation.node_id)) {
+        (None, _) => Some("its job does not exist"),
+        (Some(job), _) if job.stop => Some("its job is stopped"),
+        // A job may ask Nomad to wait for a silent node.
+        _ if allocation.client_status == ClientStatus::Unknown => None,
+        (_, None) => Some("its node does not exist"),
+        (_, Some(node)) => (node.status == NodeStatus::Down).then_some("its node is down"),
+    }
+}

@@ -1,0 +1,72 @@
+//! Why a request failed, in words that say what to do next.
+
+use std::{error::Error, time::Duration};
+
+use http::StatusCode;
+use hyper_util::client::legacy;
+
+use super::Address;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RequestError {
+    #[error(
+        "can't reach a server at {addresses}: {cause}\n\
+         Start one with `drover dev`, or name yours with --address or DROVER_ADDR."
+    )]
+    Unreachable { addresses: String, cause: String },
+    #[error("the connection to {address} broke: {cause}")]
+    Broken { address: Address, cause: String },
+    #[error("{address} did not answer within {} seconds", .waited.as_secs())]
+    Silent { address: Address, waited: Duration },
+    #[error(
+        "{address} does not answer like a Drover server: {cause}\n\
+         Check --address or DROVER_ADDR; the HTTP API's port is 4646 unless it was changed."
+    )]
+    Stranger { address: Address, cause: String },
+    #[error("{0}\nThe change may have been made all the same: see `drover status`.")]
+    Unconfirmed(Box<Self>),
+    #[error("{message}")]
+    Refused { status: StatusCode, message: String },
+    #[error("can't make the request: {0}")]
+    Unsendable(String),
+}
+
+impl RequestError {
+    pub(super) fn after_connecting(address: Address, error: &legacy::Error) -> Self {
+        let hyper = error.source().and_then(|source| source.downcast_ref::<hyper::Error>());
+        if hyper.is_some_and(hyper::Error::is_parse) {
+            Self::Stranger { address, cause: "it does not speak HTTP/1".to_owned() }
+        } else {
+            Self::Broken { address, cause: root_cause(error) }
+        }
+    }
+
+    /// A write that was sent and not answered may have been carried out.
+    pub(super) fn of_write(self) -> Self {
+        match self {
+            Self::Broken { .. } | Self::Silent { .. } => Self::Unconfirmed(Box::new(self)),
+            other => other,
+        }
+    }
+
+    /// Whether the same request may succeed in a moment, after an election or a restart.
+    pub(crate) fn may_pass(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } | Self::Broken { .. } | Self::Silent { .. } => true,
+            Self::Refused { status, .. } => {
+                status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
+            }
+            Self::Stranger { .. } | Self::Unconfirmed(_) | Self::Unsendable(_) => false,
+        }
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        matches!(self, Self::Refused { status: StatusCode::NOT_FOUND, .. })
+    }
+}
+
+/// The innermost cause, which is the one that means something to a user.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,157 @@
+//! `drover logs`
+
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+};
+
+use drover_proto::api::{Allocation, TaskPhase};
+use serde_json::Value;
+
+use crate::{
+    client::{Client, Route, Stream},
+    describe::allocation::{self, Phase, is_live, slot},
+    outcome::{Error, Exit},
+    terminal::{Line, OutputError, table, words::short},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Logs {
+    /// A job's name, or the start of an allocation's id
+    #[arg(value_name = "JOB|ALLOCATION")]
+    subject: String,
+    /// Needed only if the group has several tasks
+    task: Option<String>,
+    /// Keep printing as the task writes
+    #[arg(short, long)]
+    follow: bool,
+    /// Print standard error instead of standard output
+    #[arg(long)]
+    stderr: bool,
+}
+
+impl Logs {
+    pub(crate) async fn execute(self, client: &Client) -> Result<Exit, Error> {
+        let chosen = self.choose_allocation(self.candidates(client).await?)?;
+        let allocation = self.once_started(client, chosen).await?;
+        let task = self.choose_task(&allocation)?;
+        let stream = if self.stderr { Stream::Stderr } else { Stream::Stdout };
+        let mut answer = client.open(&stream.route(&allocation, task).with("follow", self.follow)).await?;
+        while let Some(chunk) = answer.chunk().await? {
+            // The task's own bytes, colours and all.
+            let mut out = io::stdout();
+            match out.write_all(&chunk).and_then(|()| out.flush()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+                other => other.map_err(OutputError::from)?,
+            }
+        }
+        Ok(Exit::Success)
+    }
+
+    async fn candidates(&self, client: &Client) -> Result<Vec<Allocation>, Error> {
+        let job = client.target().job(&self.subject);
+        if client.find::<Value>(&job.route()).await?.is_some() {
+            let allocations: Vec<_> = client.get(&job.allocations()).await?;
+            if allocations.is_empty() {
+                let status = client.target().command_for(&["status"], &job);
+                return Err(Error::Inapplicable(format!(
+                    "{job} has no allocations, so no logs: see `{status}`"
+                )));
+            }
+            return Ok(most_relevant(allocations, self.task.as_deref()));
+        }
+        let could_be_id = !job.id.is_empty() && job.id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        if could_be_id {
+            let route = Route::new(&["allocations"]).with("namespace", client.target().namespace_or_all());
+            let allocations: Vec<_> = client.get(&route.with("prefix", &job.id)).await?;
+            if !allocations.is_empty() {
+                return Ok(allocations);
+            }
+        }
+        Err(match client.no_such_job(&job).await {
+            Error::NoSuchJob { job, advice } if could_be_id => {
+                Error::NoSuchJob { job, advice: format!("Nor does an allocation's id start so. {advice}") }
+            }
+            error => error,
+        })
+    }
+
+    fn choose_allocation(&self, candidates: Vec<Allocation>) -> Result<Allocation, Error> {
+        let candidates = match <[Allocation; 1]>::try_from(candidates) {
+            Ok([only]) => return Ok(only),
+            Err(several) => several,
+        };
+        let mut candidates: Vec<_> = candidates.iter().collect();
+        allocation::sort(&mut candidates);
+        let row = |a: &&Allocation| {
+            let [job, slot, node] = [a.job_id.as_str(), slot(a), &a.node_name].map(Line::plain);
+            [Line::plain(short(&a.id)).indented(1), job, slot, node, Phase::of(a).line()]
+        };
+        Err(Error::Ambiguous {
+            question: format!("{:?} could mean any of these allocations. Name one by its id:", self.subject),
+            candidates: table([""; 5], candidates.iter().map(row)),
+        })
+    }
+
+    /// A log exists once the agent has tried to start the task. With `--follow`, waits for that.
+    async fn once_started(&self, client: &Client, mut allocation: Allocation) -> Result<Allocation, Error> {
+        let route = Route::new(&["allocation", &allocation.id]).with("namespace", &allocation.namespace);
+        let mut index = 0;
+        while !self.has_started(&allocation) && !allocation.client_status.has_ended() {
+            if !self.follow {
+                let id = short(&allocation.id);
+                return Err(Error::Inapplicable(format!(
+                    "allocation {id} has not started yet; -f waits for it"
+                )));
+            }
+            let next = client.next_after(&route, index).await?;
+            (allocation, index) = (next.value, next.index);
+        }
+        Ok(allocation)
+    }
+
+    fn has_started(&self, allocation: &Allocation) -> bool {
+        let mut meant = allocation
+            .task_states
+            .iter()
+            .filter(|(name, _)| self.task.as_ref().is_none_or(|task| task == *name));
+        let is_waiting =
+            |state: &drover_proto::api::TaskState| state.state == TaskPhase::Pending && state.restarts == 0;
+        // A task that the group lacks is never waited for.
+        !allocation.task_states.is_empty()
+            && (meant.clone().next().is_none() || meant.any(|(_, state)| !is_waiting(state)))
+    }
+
+    fn choose_task<'a>(&'a self, allocation: &'a Allocation) -> Result<&'a str, Error> {
+        let (id, tasks) = (short(&allocation.id), allocation.task_states.keys().collect::<Vec<_>>());
+        let question = match (&self.task, tasks.as_slice()) {
+            (_, []) => {
+                return Err(Error::Inapplicable(format!("allocation {id} ended before any task started")));
+            }
+            (Some(task), tasks) if tasks.contains(&task) => return Ok(task),
+            (None, [only]) => return Ok(only),
+            (Some(task), _) => format!("allocation {id} has no task {task:?}. It has:"),
+            (None, _) => format!("allocation {id} has several tasks. Name one after {:?}:", self.subject),
+        };
+        Err(Error::Ambiguous {
+            question,
+            candidates: tasks.iter().map(|task| Line::plain(task).indented(1)).collect(),
+        })
+    }
+}
+
+/// Those with the task, if any has it. Of those the live ones, or else the last of each slot.
+fn most_relevant(mut allocations: Vec<Allocation>, task: Option<&str>) -> Vec<Allocation> {
+    let has_task =
+        |allocation: &Allocation| task.is_some_and(|task| allocation.task_states.contains_key(task));
+    if allocations.iter().any(has_task) {
+        allocations.retain(has_task);
+    }
+    if allocations.iter().any(is_live) {
+        allocations.retain(is_live);
+        return allocations;
+    }
+    allocations.sort_by_key(|allocation| allocation.create_index);
+    let by_slot = allocations.into_iter().map(|allocation| (allocation.name.clone(), allocation));
+    by_slot.collect::<HashMap<_, _>>().into_values().collect()
+}

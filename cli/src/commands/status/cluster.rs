@@ -1,0 +1,139 @@
+//! The whole cluster on one screen.
+
+use drover_jobspec::runtime::Timestamp;
+use drover_proto::api::{
+    Allocation, Deployment, DeploymentStatus, GroupSummary, JobStub, Node, NodeStatus, RaftConfiguration,
+    RaftServer,
+};
+use serde::Serialize;
+
+use super::{age, sections};
+use crate::{
+    client::{Client, JobName, RequestError, Route},
+    describe::{
+        allocation::{label, stop_waits_on},
+        deployment::awaits_promotion,
+    },
+    terminal::{Line, Tone, table, words::short},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Overview {
+    jobs: Vec<JobStub>,
+    /// Only the active ones.
+    deployments: Vec<Deployment>,
+    /// What is left of purged jobs.
+    stopping: Vec<Allocation>,
+    nodes: Vec<Node>,
+    servers: Vec<RaftServer>,
+}
+
+impl Overview {
+    pub(super) async fn read(client: &Client) -> Result<Self, RequestError> {
+        let list = |kind| Route::new(&[kind]).with("namespace", client.target().namespace_or_all());
+        let mut overview = Self {
+            jobs: client.get(&list("jobs")).await?,
+            deployments: client.get(&list("deployments")).await?,
+            stopping: client.get(&list("allocations").with("purged", true)).await?,
+            nodes: client.get(&Route::new(&["nodes"]).with("resources", true)).await?,
+            servers: client
+                .get::<RaftConfiguration>(&Route::new(&["operator", "raft", "configuration"]))
+                .await?
+                .servers,
+        };
+        overview.deployments.retain(|deployment| !deployment.status.has_ended());
+        overview.stopping.retain(|allocation| allocation.job_purged && !allocation.client_status.has_ended());
+        overview.nodes.sort_by(|a, b| a.name.cmp(&b.name));
+        overview.servers.sort_by(|a, b| a.node.cmp(&b.node));
+        Ok(overview)
+    }
+
+    pub(super) fn lines(&self, now: Timestamp) -> Vec<Line> {
+        let or =
+            |lines: Vec<Line>, none: &str| if lines.is_empty() { vec![Line::plain(none)] } else { lines };
+        sections([
+            or(self.jobs(now), "No jobs. Submit one with `drover run FILE`."),
+            self.stopping(),
+            or(self.nodes(), "No nodes. Start one with `drover agent`."),
+            self.servers(),
+        ])
+    }
+
+    fn jobs(&self, now: Timestamp) -> Vec<Line> {
+        let rollouts: std::collections::BTreeMap<_, _> =
+            self.deployments.iter().map(|d| (JobName::new(&d.namespace, &d.job_id), d)).collect();
+        let row = |job: &JobStub| {
+            let name = JobName::new(&job.namespace, &job.id);
+            let total = |part: fn(&GroupSummary) -> u64| {
+                job.job_summary.summary.values().map(part).fold(0, u64::saturating_add)
+            };
+            let some = |tone, total: u64| if total == 0 { Line::blank() } else { Line::new(tone, total) };
+            [
+                Line::new(Tone::Strong, &name),
+                Line::plain(&job.job_type),
+                super::job::state(job.status, job.stop),
+                Line::plain(total(|group| group.running)),
+                some(Tone::Plain, total(|group| group.starting)),
+                some(Tone::Warning, total(|group| group.queued)),
+                age(now, job.submit_time),
+                rollouts.get(&name).map(|deployment| rollout(deployment)).unwrap_or_default(),
+            ]
+        };
+        table(
+            ["JOB", "TYPE", "STATUS", "RUNNING", "STARTING", "QUEUED", "SUBMITTED", "ROLLOUT"],
+            self.jobs.iter().map(row),
+        )
+    }
+
+    fn stopping(&self) -> Vec<Line> {
+        let row = |a: &Allocation| {
+            [
+                Line::plain(JobName::new(&a.namespace, &a.job_id)),
+                label(a),
+                Line::plain(&a.node_name),
+                stop_waits_on(a),
+            ]
+        };
+        table(["PURGED JOB", "STILL STOPPING", "NODE", "WHY"], self.stopping.iter().map(row))
+    }
+
+    fn nodes(&self) -> Vec<Line> {
+        let row = |node: &Node| {
+            let resources = node.node_resources.as_ref();
+            let drivers =
+                node.drivers.iter().filter(|(_, driver)| driver.healthy).map(|(name, _)| name.as_str());
+            let drivers = drivers.collect::<Vec<_>>().join(",");
+            [
+                Line::new(Tone::Strong, &node.name),
+                Line::new(Tone::Faint, short(&node.id)),
+                Line::new(if node.status == NodeStatus::Ready { Tone::Good } else { Tone::Bad }, node.status),
+                Line::plain(&node.datacenter),
+                Line::plain(&node.address),
+                resources.map(|has| Line::plain(format!("{} MHz", has.cpu.cpu_shares))).unwrap_or_default(),
+                resources.map(|has| Line::plain(format!("{} MiB", has.memory.memory_mb))).unwrap_or_default(),
+                if drivers.is_empty() { Line::new(Tone::Warning, "none") } else { Line::plain(drivers) },
+            ]
+        };
+        table(
+            ["NODE", "ID", "STATUS", "DATACENTER", "ADDRESS", "CPU", "MEMORY", "DRIVERS"],
+            self.nodes.iter().map(row),
+        )
+    }
+
+    fn servers(&self) -> Vec<Line> {
+        let row = |server: &RaftServer| {
+            let role = if server.leader { Line::new(Tone::Good, "leader") } else { Line::plain("follower") };
+            [Line::new(Tone::Strong, &server.node), Line::plain(&server.address), role]
+        };
+        table(["SERVER", "ADDRESS", "ROLE"], self.servers.iter().map(row))
+    }
+}
+
+fn rollout(deployment: &Deployment) -> Line {
+    match deployment.status {
+        DeploymentStatus::Paused => Line::new(Tone::Warning, "paused"),
+        _ if awaits_promotion(deployment) => Line::new(Tone::Warning, "awaits promotion"),
+        _ => Line::plain("in progress"),
+    }
+}

@@ -1,0 +1,206 @@
+//! One job, all that it owns, and why anything is amiss.
+
+use std::collections::{BTreeMap, HashSet};
+
+use drover_jobspec::runtime::Timestamp;
+use drover_proto::api::{
+    self, Allocation, CheckResult, Deployment, DeploymentStatus, Evaluation, ServiceRegistration,
+};
+use futures_util::future::join_all;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{age, sections};
+use crate::{
+    client::{Client, DeclaredGroup, DeclaredJob, JobName, Target},
+    describe::{
+        allocation::{self, Phase, addresses, endpoint, is_canary, is_live, label, slot},
+        deployment::{awaits_promotion, progress},
+        placement::{self, Unplaced},
+    },
+    outcome::Error,
+    terminal::{
+        Line, Tone, table,
+        words::{count, short},
+    },
+};
+
+const MAX_ENDED_SHOWN: usize = 5;
+const MAX_EXPLAINED: usize = 10;
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct JobStatus {
+    #[serde(skip)]
+    name: JobName,
+    /// `None` if it was purged, and some of it is still stopping.
+    #[serde(skip)]
+    declared: Option<DeclaredJob>,
+    job: Value,
+    deployment: Option<Deployment>,
+    allocations: Vec<Allocation>,
+    services: Vec<ServiceRegistration>,
+    unplaced: Unplaced,
+    /// By allocation.
+    failing_checks: BTreeMap<String, Vec<CheckResult>>,
+}
+
+impl JobStatus {
+    pub(super) async fn read(client: &Client, name: JobName) -> Result<Self, Error> {
+        let job: Value = client.find(&name.route()).await?.unwrap_or_default();
+        let mut allocations: Vec<Allocation> =
+            client.get(&name.all_allocations().with("resources", true)).await?;
+        allocations.retain(|allocation| allocation.job_id == name.id);
+        if job.is_null() && allocations.iter().all(|allocation| allocation.client_status.has_ended()) {
+            return Err(client.no_such_job(&name).await);
+        }
+        let evaluations: Vec<Evaluation> =
+            client.find(&name.route_to("evaluations")).await?.unwrap_or_default();
+        Ok(Self {
+            declared: api::decode(job.to_string().as_bytes()).unwrap_or_default(),
+            deployment: client.find(&name.route_to("deployment")).await?.flatten(),
+            services: client.find(&name.route_to("services")).await?.flatten().unwrap_or_default(),
+            unplaced: placement::unplaced(&evaluations).cloned().unwrap_or_default(),
+            failing_checks: failing_checks(client, &allocations).await,
+            name,
+            job,
+            allocations,
+        })
+    }
+
+    pub(super) fn lines(&self, target: &Target, now: Timestamp) -> Vec<Line> {
+        sections([
+            vec![self.headline(now)],
+            self.groups(),
+            self.rollout(target),
+            self.allocations(now),
+            self.services(),
+            placement::explain(&self.unplaced),
+            self.problems(),
+        ])
+    }
+
+    fn headline(&self, now: Timestamp) -> Line {
+        let name = Line::new(Tone::Strong, &self.name).then("  ");
+        let Some(DeclaredJob { standing, kind, .. }) = &self.declared else {
+            return name.and(Tone::Warning, "purged, and still stopping");
+        };
+        name.join(state(standing.status, standing.stop))
+            .then(format!("  {kind}, version {}, ", standing.version))
+            .and(Tone::Faint, "submitted ")
+            .join(age(now, standing.submit_time))
+    }
+
+    fn groups(&self) -> Vec<Line> {
+        let Some(job) = self.declared.as_ref().filter(|job| !job.standing.stop) else { return Vec::new() };
+        let row = |group: &DeclaredGroup| {
+            let own = self.allocations.iter().filter(|allocation| allocation.task_group == group.name);
+            let up = own.filter(|allocation| Phase::of(allocation).is_up()).count() as u64;
+            let tone = if up < group.count { Tone::Warning } else { Tone::Good };
+            [Line::plain(&group.name), Line::plain(group.count), Line::new(tone, up)]
+        };
+        table(["GROUP", "COUNT", "RUNNING"], job.task_groups.iter().map(row))
+    }
+
+    fn rollout(&self, target: &Target) -> Vec<Line> {
+        let Some(deployment) = &self.deployment else { return Vec::new() };
+        let (tone, next): (_, Option<&[&str]>) = match deployment.status {
+            DeploymentStatus::Successful => (Tone::Good, None),
+            DeploymentStatus::Failed => (Tone::Bad, None),
+            DeploymentStatus::Cancelled => (Tone::Faint, None),
+            DeploymentStatus::Paused => (Tone::Warning, Some(&["deployment", "resume"])),
+            _ if awaits_promotion(deployment) => (Tone::Warning, Some(&["promote"])),
+            _ => (Tone::Plain, None),
+        };
+        let headline = Line::plain(format!("Rollout of version {} ", deployment.job_version))
+            .and(Tone::Faint, format!("({})", short(&deployment.id)))
+            .then(": ")
+            .and(tone, &deployment.status_description);
+        let bars = if deployment.status.has_ended() { Vec::new() } else { progress(deployment) };
+        let next = next
+            .map(|verb| Line::plain("To go on: ").and(Tone::Command, target.command_for(verb, &self.name)));
+        [vec![headline], bars, Vec::from_iter(next)].concat()
+    }
+
+    fn allocations(&self, now: Timestamp) -> Vec<Line> {
+        let (mut ended, mut shown): (Vec<_>, Vec<_>) =
+            self.allocations.iter().partition(|a| a.client_status.has_ended());
+        allocation::sort(&mut shown);
+        ended.sort_by_key(|allocation| std::cmp::Reverse(allocation.modify_index));
+        shown.extend(ended.iter().take(MAX_ENDED_SHOWN));
+        let row = |a: &Allocation| {
+            let restarts = a.task_states.values().map(|task| u64::from(task.restarts)).sum::<u64>();
+            let canary = if is_canary(a) && is_live(a) { " (canary)" } else { "" };
+            [
+                Line::plain(slot(a)),
+                Line::plain(short(&a.id)),
+                Line::plain(&a.node_name),
+                if a.job_purged { Line::new(Tone::Faint, "purged") } else { Line::plain(a.job_version) },
+                Phase::of(a).line().and(Tone::Faint, canary),
+                if restarts == 0 { Line::blank() } else { Line::new(Tone::Warning, restarts) },
+                age(now, a.create_time),
+                if is_live(a) { Line::new(Tone::Command, addresses(a)) } else { Line::blank() },
+            ]
+        };
+        let headings = ["ALLOCATION", "ID", "NODE", "VERSION", "STATUS", "RESTARTS", "CREATED", "ADDRESS"];
+        let mut lines = table(headings, shown.into_iter().map(row));
+        if ended.len() > MAX_ENDED_SHOWN {
+            let more = count(ended.len() - MAX_ENDED_SHOWN, "older allocation");
+            lines.push(Line::new(Tone::Faint, format!("and {more}, which --json lists")));
+        }
+        lines
+    }
+
+    fn services(&self) -> Vec<Line> {
+        let row = |service: &ServiceRegistration| {
+            let address = endpoint(&service.address, service.port);
+            [service.service_name.clone(), address, short(&service.alloc_id), service.tags.join(",")]
+                .map(Line::plain)
+        };
+        table(["SERVICE", "ADDRESS", "ALLOCATION", "TAGS"], self.services.iter().map(row))
+    }
+
+    fn problems(&self) -> Vec<Line> {
+        // A failure is history once its slot runs again.
+        let up = self.allocations.iter().filter(|allocation| Phase::of(allocation).is_up());
+        let mut settled: HashSet<_> =
+            up.map(|allocation| (&allocation.name, allocation.job_version)).collect();
+        let mut newest_first: Vec<_> = self.allocations.iter().collect();
+        newest_first.sort_by_key(|allocation| std::cmp::Reverse(allocation.create_index));
+        let mut lines = Vec::new();
+        for a in newest_first {
+            let last_troubles =
+                || allocation::troubles(a).iter().rev().take(2).rev().map(|trouble| trouble.line()).collect();
+            let mut remarks: Vec<Line> = match Phase::of(a) {
+                Phase::Stopping => vec![allocation::stop_waits_on(a)],
+                Phase::Restarting | Phase::Unhealthy => last_troubles(),
+                Phase::Failed if settled.insert((&a.name, a.job_version)) => last_troubles(),
+                _ => Vec::new(),
+            };
+            remarks
+                .extend(self.failing_checks.get(&a.id).into_iter().flatten().map(allocation::failing_check));
+            lines
+                .push(remarks.into_iter().map(|remark| label(a).then("  ").join(remark)).collect::<Vec<_>>());
+        }
+        lines.into_iter().filter(|remarks| !remarks.is_empty()).take(MAX_EXPLAINED).flatten().collect()
+    }
+}
+
+pub(super) fn state(status: api::JobStatus, stopped: bool) -> Line {
+    match status {
+        api::JobStatus::Dead if stopped => Line::new(Tone::Faint, "stopped"),
+        _ if stopped => Line::new(Tone::Warning, "stopping"),
+        api::JobStatus::Running => Line::new(Tone::Good, status),
+        _ => Line::new(Tone::Warning, status),
+    }
+}
+
+/// Asks about a bounded number, those not known to be healthy first.
+async fn failing_checks(client: &Client, allocations: &[Allocation]) -> BTreeMap<String, Vec<CheckResult>> {
+    let runs = |a: &&Allocation| is_live(a) && a.client_status == api::ClientStatus::Running;
+    let mut running: Vec<_> = allocations.iter().filter(runs).collect();
+    running.sort_by_key(|allocation| Phase::of(allocation) == Phase::Healthy);
+    let asked =
+        running.into_iter().take(MAX_EXPLAINED).map(async |a| (a.id.clone(), client.failing_checks(a).await));
+    join_all(asked).await.into_iter().filter(|(_, failing)| !failing.is_empty()).collect()
+}

@@ -1,0 +1,157 @@
+//! `drover agent` and `drover agent reset`
+
+use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+
+use drover_agent::Config;
+use drover_jobspec::runtime::PortRange;
+use serde::{Deserialize, Deserializer};
+use tracing::level_filters::LevelFilter;
+
+use super::{
+    config_file::{self, parsed},
+    process::{ENDING_SIGNALS, cancel_on, log_to_stderr},
+};
+use crate::{
+    job_file::assignment,
+    outcome::{Error, Exit},
+    terminal::{self, Line, words::count},
+};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Agent {
+    #[command(subcommand)]
+    instead: Option<Instead>,
+    /// A TOML file with any of the settings below, under the same names. Flags win
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Settings,
+}
+
+#[derive(clap::Subcommand)]
+enum Instead {
+    /// End every task of a stopped agent, and remove all that it made on this host
+    Reset(Reset),
+}
+
+#[derive(clap::Args)]
+struct Reset {
+    /// The agent's TOML file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The name that the agent ran under [default: the host's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// The agent's data folder
+    #[arg(long, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Settings {
+    /// What this node is called [default: the host's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Where allocations' folders and the agent's state are kept
+    #[arg(long, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+    /// The servers' RPC addresses
+    #[arg(long, value_name = "HOST:PORT,...", value_delimiter = ',')]
+    servers: Option<Vec<String>>,
+    /// The datacenter that jobs know this node by [default: dc1]
+    #[arg(long, value_name = "NAME")]
+    datacenter: Option<String>,
+    /// Where this node's tasks can be reached [default: the address that faces the servers]
+    #[arg(long, value_name = "IP")]
+    advertise: Option<IpAddr>,
+    /// The CPU to offer to jobs [default: all]
+    #[arg(long, value_name = "N")]
+    cpu_mhz: Option<u64>,
+    /// The memory to offer to jobs [default: all]
+    #[arg(long, value_name = "N")]
+    memory_mb: Option<u64>,
+    /// The disk to offer to jobs [default: what is free]
+    #[arg(long, value_name = "N")]
+    disk_mb: Option<u64>,
+    /// The ports to hand out [default: 20000-32000]
+    #[arg(long, value_name = "FIRST-LAST")]
+    #[serde(deserialize_with = "parsed")]
+    dynamic_ports: Option<PortRange>,
+    /// A label that jobs read as ${meta.KEY}
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    #[serde(deserialize_with = "pairs")]
+    meta: Vec<(String, String)>,
+    /// Let jobs run commands with this agent's own privileges
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    raw_exec: Option<bool>,
+    /// error, warn, info, debug or trace [default: info]
+    #[arg(long, value_name = "LEVEL")]
+    #[serde(deserialize_with = "parsed")]
+    log_level: Option<LevelFilter>,
+}
+
+fn pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, String)>, D::Error> {
+    BTreeMap::deserialize(deserializer).map(Vec::from_iter)
+}
+
+impl Agent {
+    pub(crate) async fn execute(self) -> Result<Exit, Error> {
+        if let Some(Instead::Reset(reset)) = self.instead {
+            return reset.execute().await;
+        }
+        let ending = cancel_on(&ENDING_SIGNALS)?;
+        let file: Settings = config_file::read(self.config.as_deref())?;
+        log_to_stderr(self.flags.log_level.or(file.log_level).unwrap_or(LevelFilter::INFO));
+        drover_agent::run(self.config(file)?, ending).await?;
+        Ok(Exit::Success)
+    }
+
+    fn config(self, file: Settings) -> Result<Config, Error> {
+        let flags = self.flags;
+        let data_dir = config_file::data_dir(flags.data_dir, file.data_dir, self.config.as_deref())?;
+        let servers = flags.servers.or(file.servers).ok_or_else(|| config_file::missing("servers"))?;
+        let base = Config::new(data_dir, servers);
+        Ok(Config {
+            name: flags.name.or(file.name),
+            datacenter: flags.datacenter.or(file.datacenter).unwrap_or(base.datacenter),
+            advertise: flags.advertise.or(file.advertise),
+            cpu_mhz: flags.cpu_mhz.or(file.cpu_mhz),
+            memory_mb: flags.memory_mb.or(file.memory_mb),
+            disk_mb: flags.disk_mb.or(file.disk_mb),
+            dynamic_ports: flags.dynamic_ports.or(file.dynamic_ports).unwrap_or(base.dynamic_ports),
+            meta: file.meta.into_iter().chain(flags.meta).collect(),
+            raw_exec: flags.raw_exec.or(file.raw_exec).unwrap_or(base.raw_exec),
+            ..base
+        })
+    }
+}
+
+impl Reset {
+    async fn execute(self) -> Result<Exit, Error> {
+        let file: Settings = config_file::read(self.config.as_deref())?;
+        let data_dir = config_file::data_dir(self.data_dir, file.data_dir, self.config.as_deref())?;
+        log_to_stderr(LevelFilter::WARN);
+        let cleared = drover_agent::reset(&data_dir, self.name.or(file.name).as_deref()).await?;
+        let cleared = count(cleared, "allocation");
+        terminal::print(&[Line::plain(format!("Cleared {cleared} and the data in {}", data_dir.display()))])?;
+        Ok(Exit::Success)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_win_over_the_file_key_by_key() {
+        let file = "data-dir = '/d'\nservers = ['a:1']\nraw-exec = true\n[meta]\nrack = '1'\nzone = 'x'";
+        let meta = vec![("rack".to_owned(), "2".to_owned())];
+        let flags = Settings { meta, raw_exec: Some(false), ..Settings::default() };
+        let config =
+            Agent { instead: None, config: None, flags }.config(toml::from_str(file).unwrap()).unwrap();
+        assert_eq!(config.meta.values().collect::<Vec<_>>(), ["2", "x"]);
+        assert!(!config.raw_exec);
+    }
+}

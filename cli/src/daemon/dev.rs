@@ -1,0 +1,212 @@
+//! `drover dev`: a real server and agent in one process, and no trace of them afterwards.
+
+use std::{
+    env, fs, io,
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    os::unix::fs::{DirBuilderExt, symlink},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use drover_jobspec::Job;
+use drover_proto::api::{Node, NodeStatus, RegisterRequest};
+use tokio::{signal::unix::SignalKind, task::JoinHandle};
+use tokio_util::sync::CancellationToken;
+use tracing::level_filters::LevelFilter;
+
+use super::process::{ENDING_SIGNALS, cancel_on, log_to_stderr};
+use crate::{
+    client::{Client, JobName, Route, Target},
+    commands::submit,
+    job_file::Variables,
+    outcome::{Error, Exit},
+    rollout::Follower,
+    terminal::{self, Line, Tone, table, words},
+};
+
+const NAME: &str = "dev";
+
+#[derive(clap::Args)]
+pub(crate) struct Dev {
+    /// A job to run once the cluster is up
+    file: Option<PathBuf>,
+    /// Where to serve the HTTP API; port 0 takes any free one
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:4646")]
+    http: SocketAddr,
+    #[command(flatten)]
+    variables: Variables,
+    /// error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "warn")]
+    log_level: LevelFilter,
+}
+
+/// Everything is checked, and nothing has been made yet.
+pub(crate) struct Prepared {
+    dev: Dev,
+    job: Option<Arc<Job>>,
+    folder: PathBuf,
+    /// How the user's shell finds this binary.
+    program: String,
+}
+
+impl Dev {
+    /// Must be called while the process has only one thread.
+    pub(crate) fn prepare(self) -> Result<Prepared, Error> {
+        let job = self.file.as_deref().map(|file| self.variables.runnable_job(file, &Target::default()));
+        let job = job.transpose()?;
+        match TcpListener::bind(self.http) {
+            Ok(_) => {}
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
+                return Err(Error::PortTaken(self.http));
+            }
+            Err(source) => return Err(Error::Listen { address: self.http, source }),
+        }
+        let folder = env::temp_dir().join(format!("drover-dev-{}", words::short(uuid::Uuid::new_v4())));
+        let folder = std::path::absolute(folder).map_err(Error::host("find the temporary folder"))?;
+        let program =
+            env::args_os().next().map_or("drover".into(), |name| name.to_string_lossy().into_owned());
+        put_first_on_path(&folder.join("bin"));
+        Ok(Prepared { dev: self, job, folder, program })
+    }
+}
+
+/// Tasks look up their commands on the agent's `PATH`, and the examples run `drover` itself.
+#[expect(unsafe_code, reason = "the environment can't be changed in any other way")]
+fn put_first_on_path(folder: &Path) {
+    let mut path = folder.as_os_str().to_owned();
+    path.push(":");
+    path.push(env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into()));
+    // SAFETY: no other thread exists yet, so none can be reading the environment.
+    unsafe { env::set_var("PATH", path) };
+}
+
+impl Prepared {
+    pub(crate) async fn execute(self) -> Result<Exit, Error> {
+        let ending = cancel_on(&[&ENDING_SIGNALS[..], &[SignalKind::hangup(), SignalKind::quit()]].concat())?;
+        log_to_stderr(self.dev.log_level);
+        let folder = self.folder.display();
+        let made = fs::DirBuilder::new().mode(0o700).create(&self.folder);
+        made.map_err(Error::host(format!("make the folder {folder}")))?;
+        let served = self.serve(&ending).await;
+        let removed = fs::remove_dir_all(&self.folder).map_err(Error::host(format!("remove {folder}")));
+        served.and(removed)?;
+        // After a hang-up there is no terminal to tell.
+        let _ = terminal::print(&[Line::blank(), Line::plain("Stopped. Nothing is left behind.")]);
+        Ok(Exit::Success)
+    }
+
+    /// Whatever goes wrong after the agent starts, the host is cleared before this returns.
+    async fn serve(&self, ending: &CancellationToken) -> Result<(), Error> {
+        self.link_binary().map_err(Error::host("make this binary available to tasks"))?;
+        let mut config = drover_server::Config::new(NAME, self.folder.join("server"));
+        (config.http, config.rpc) = (self.dev.http, (Ipv4Addr::LOCALHOST, 0).into());
+        let server = drover_server::Server::start(config).await?;
+        let (http, agent_config) = (server.http_addr(), self.agent_config(server.rpc_addr()));
+        let agent_folder = agent_config.data_dir.clone();
+
+        // The server outlasts the agent, which would otherwise complain of losing it.
+        let server_ending = CancellationToken::new();
+        let server = spawn_vital(server.run(server_ending.clone()), ending);
+        let agent = spawn_vital(drover_agent::run(agent_config, ending.clone()), ending);
+        let greeted = ending.run_until_cancelled(self.greet(http)).await.unwrap_or(Ok(()));
+        if greeted.is_err() {
+            ending.cancel();
+        }
+        let agent = join(agent).await;
+        let cleared = drover_agent::reset(&agent_folder, Some(NAME)).await;
+        server_ending.cancel();
+        join(server).await.and(agent).and(greeted)?;
+        cleared.map(drop).map_err(Error::from)
+    }
+
+    fn link_binary(&self) -> io::Result<()> {
+        fs::create_dir(self.folder.join("bin"))?;
+        symlink(env::current_exe()?, self.folder.join("bin/drover"))
+    }
+
+    fn agent_config(&self, server: SocketAddr) -> drover_agent::Config {
+        let mut config = drover_agent::Config::new(self.folder.join("agent"), vec![server.to_string()]);
+        config.name = Some(NAME.to_owned());
+        config.advertise = Some(Ipv4Addr::LOCALHOST.into());
+        config.raw_exec = true;
+        // Be where the job wants to run, so that a file from elsewhere works unchanged.
+        if let Some(job) = self.job.as_ref().filter(|job| !job.allows_datacenter(&config.datacenter))
+            && let Some(pattern) = job.datacenters.first()
+        {
+            config.datacenter = pattern.replace('*', "");
+        }
+        config
+    }
+
+    /// Runs the job and says what to try. The cluster stays up if the job fails, to be looked at.
+    async fn greet(&self, http: SocketAddr) -> Result<(), Error> {
+        let address = format!("http://{http}");
+        let client = Target { address: Some(address.clone()), namespace: None }.client()?;
+        until_a_node_is_ready(&client).await?;
+        let up = Line::new(Tone::Good, "Drover is up").then(" at ").and(Tone::Command, &address);
+        terminal::print(&[up.then(", with one server and one agent."), Line::blank()])?;
+        let mut name = None;
+        if let Some(job) = &self.job {
+            let (job, since) = submit(&client, RegisterRequest::new(job.clone()), false).await?;
+            Follower::new(&client, &job, since.index, false).rollout().await?;
+            terminal::print(&[Line::blank()])?;
+            name = Some(job);
+        }
+        Ok(terminal::print(&self.suggestions(&address, name.as_ref()))?)
+    }
+
+    fn suggestions(&self, address: &str, job: Option<&JobName>) -> Vec<Line> {
+        let drover = |words: &[&str]| words::shell([&[self.program.as_str()], words].concat());
+        let mut suggestions = Vec::new();
+        if address != Target::default().addresses() || env::var_os("DROVER_ADDR").is_some() {
+            suggestions
+                .push((format!("export DROVER_ADDR={}", words::shell([address])), "talk to this cluster"));
+        }
+        suggestions.extend(match job {
+            Some(job) => vec![
+                (drover(&["status", &job.id]), "see what runs"),
+                (drover(&["logs", "-f", &job.id]), "follow its output"),
+                (drover(&["stop", &job.id]), "stop it"),
+            ],
+            None => vec![
+                (drover(&["run", "examples/hello.nomad"]), "run a job"),
+                (drover(&["status"]), "see what runs"),
+            ],
+        });
+        let row = |(command, purpose)| {
+            [Line::new(Tone::Command, command).indented(1), Line::new(Tone::Faint, format!("# {purpose}"))]
+        };
+        let last = Line::plain("Ctrl-C here stops everything and removes it.");
+        [
+            vec![Line::plain("In another terminal:")],
+            table(["", ""], suggestions.into_iter().map(row)),
+            vec![last],
+        ]
+        .concat()
+    }
+}
+
+/// When this part ends, for whatever reason, so does the rest.
+fn spawn_vital<E: Into<Error>>(
+    part: impl Future<Output = Result<(), E>> + Send + 'static,
+    ending: &CancellationToken,
+) -> JoinHandle<Result<(), Error>> {
+    let guard = ending.clone().drop_guard();
+    tokio::spawn(async move {
+        let _guard = guard;
+        part.await.map_err(Into::into)
+    })
+}
+
+async fn join(part: JoinHandle<Result<(), Error>>) -> Result<(), Error> {
+    part.await.map_err(|crash| Error::host("keep running")(crash.into()))?
+}
+
+async fn until_a_node_is_ready(client: &Client) -> Result<(), Error> {
+    let route = Route::new(&["nodes"]);
+    let mut nodes = client.get_indexed::<Vec<Node>>(&route).await?;
+    while !nodes.value.iter().any(|node| node.status == NodeStatus::Ready) {
+        nodes = client.next_after(&route, nodes.index).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! The commands that keep running: a server, an agent, or both for development.
+
+mod agent;
+mod config_file;
+mod dev;
+mod hello;
+mod process;
+mod server;
+
+pub(crate) use agent::Agent;
+pub(crate) use dev::Dev;
+pub(crate) use hello::Hello;
+pub(crate) use server::Server;

@@ -1,0 +1,5 @@
+//! The API's records in plain words, so that every command says the same thing the same way.
+
+pub(crate) mod allocation;
+pub(crate) mod deployment;
+pub(crate) mod placement;
