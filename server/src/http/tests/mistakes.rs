@@ -69,7 +69,7 @@ async fn validate_plan_and_register_fault_a_job_in_the_same_words() {
 
     let verdict: api::ValidateResponse = rig.put("/v1/validate/job", body.clone()).await.json();
     let reasons = verdict.validation_errors.join("\n").to_lowercase();
-    assert!(reasons.contains("count") && reasons.contains("qemu"), "{reasons}");
+    assert!(reasons.contains("count") && reasons.contains("not supported"), "{reasons}");
     for path in ["/v1/job/shop/plan", "/v1/jobs"] {
         let reply = rig.put(path, body.clone()).await;
         assert_eq!((reply.status, &reply.text), (400, &verdict.error));
