@@ -72,9 +72,9 @@ impl Stream {
 }
 
 impl Client {
-    /// Nomad serves the same routes, but names no version in its answers.
+    /// Nomad serves the same routes, but names no version in its answers. Any short answer will do.
     pub(crate) async fn is_drover(&self) -> Result<bool, RequestError> {
-        let answer = self.open(&Route::new(&["nodes"]).with("per_page", 1)).await?;
+        let answer = self.open(&Route::new(&["nodes"]).with("prefix", "00")).await?;
         let is_drover = answer.header(VERSION_HEADER).is_some();
         self.decode::<Vec<IgnoredAny>>(answer).await.map(|_| is_drover)
     }
