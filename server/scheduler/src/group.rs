@@ -9,7 +9,8 @@ use drover_jobspec::{
     runtime::{Timestamp, Version},
 };
 use drover_state::{
-    Allocation, Gate, Group, Intent, JobRecord, Retry, Role, Seat, Shortfall, Slot, SlotIntent, Upgrades,
+    Allocation, Gate, Group, Intent, JobRecord, Retry, Role, Seat, Shortfall, Slot, SlotIntent, Status,
+    Upgrades,
 };
 
 use crate::{ledger::Ledger, placer::Placer, round::Round};
@@ -137,9 +138,12 @@ impl<'a, 'r> GroupPass<'a, 'r> {
                 to_replace.push((number, holder));
             } else {
                 self.intend(number, Intent::Update { holder: holder.id() });
+                self.budget = self.budget.saturating_sub(1);
             }
         }
         if self.budget > 0 && !to_replace.is_empty() {
+            // Those that serve nobody go first, so that mending a bad rollout costs no good instance.
+            to_replace.sort_by_key(|(_, holder)| holder.status == Status::Running && !holder.is_unhealthy());
             self.replace(to_replace);
         }
     }

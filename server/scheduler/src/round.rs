@@ -32,10 +32,9 @@ impl<'a> Round<'a> {
     /// What `job` needs now, if anything, and when to look at it again if nothing changes.
     pub(crate) fn pass(&mut self, job: &'a JobRecord) -> (Option<Plan>, Option<Timestamp>) {
         let (mut intents, mut unplaced) = (BTreeMap::new(), BTreeMap::new());
-        let deadline = job.active_deployment().and_then(Deployment::deadline);
         // Any plan makes `apply` look at the deadline, which may change everything else.
-        let is_overdue = deadline.is_some_and(|deadline| deadline <= self.now);
-        let mut wake = deadline;
+        let is_overdue = job.is_overdue(self.now);
+        let mut wake = job.active_deployment().and_then(Deployment::deadline);
 
         for group in job.spec().task_groups.iter().filter(|_| !job.current.stopped && !is_overdue) {
             let Some(needs) = GroupPass::run(self, job, group) else { continue };

@@ -91,8 +91,6 @@ impl Transaction<'_> {
 
         if groups().any(|(_, group)| group.unhealthy > 0 && group.progress_deadline.is_zero()) {
             self.fail_deployment(job, FailureCause::UnhealthyAllocation);
-        } else if deployment.deadline().is_some_and(|deadline| deadline <= self.now.at) {
-            self.fail_deployment(job, FailureCause::ProgressDeadline);
         } else if canaries().all(|(_, group)| group.is_satisfied()) {
             let due = canaries().filter(|(_, group)| group.auto_promote).map(|(name, _)| name.clone());
             self.promote(job, due.collect());

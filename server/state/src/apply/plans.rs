@@ -5,7 +5,10 @@ use std::sync::Arc;
 use drover_jobspec::runtime::{AllocId, BoundPort, EvalId, Incarnation, NodeId, Placement, SpecKey, Version};
 
 use super::Transaction;
-use crate::{Allocation, Intent, JobRecord, Plan, Role, Seat, SlotIntent, Status, StopCause, Trial, Urgency};
+use crate::{
+    Allocation, FailureCause, Intent, JobRecord, Plan, Role, Seat, SlotIntent, Status, StopCause, Trial,
+    Urgency,
+};
 
 /// One slot of one job.
 #[derive(Clone, Copy)]
@@ -22,6 +25,10 @@ impl Transaction<'_> {
         self.changes.jobs.insert(job);
         if self.state.job(job).is_none_or(|job| job.basis != basis) {
             return;
+        }
+        // Time passes only for the scheduler, so that no unrelated entry, such as a collection, decides.
+        if self.state.job(job).is_some_and(|job| job.is_overdue(self.now.at)) {
+            return self.fail_deployment(job, FailureCause::ProgressDeadline);
         }
         self.decide(job);
         let evaluation = self.evaluation_served(job, seen);

@@ -118,6 +118,11 @@ impl Allocation {
         self.trial.is_some_and(|trial| trial.canary)
     }
 
+    /// Whether its last trial went against it.
+    pub fn is_unhealthy(&self) -> bool {
+        self.trial.is_some_and(|trial| self.health_in(trial.deployment) == Some(Health::Unhealthy))
+    }
+
     pub fn is_on_trial_in(&self, deployment: DeploymentId) -> bool {
         self.trial.is_some_and(|trial| trial.deployment == deployment)
     }

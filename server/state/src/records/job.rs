@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, ops::RangeBounds, sync::Arc};
 
 use drover_jobspec::{
     Job, TaskGroup,
-    runtime::{AllocId, Incarnation, Index, SpecKey, Version},
+    runtime::{AllocId, Incarnation, Index, SpecKey, Timestamp, Version},
 };
 use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
@@ -150,6 +150,11 @@ impl JobRecord {
 
     pub fn active_deployment(&self) -> Option<&Deployment> {
         self.deployments.last().map(Arc::as_ref).filter(|deployment| deployment.is_active())
+    }
+
+    /// Whether its deployment has reached a progress deadline.
+    pub fn is_overdue(&self, now: Timestamp) -> bool {
+        self.active_deployment().and_then(Deployment::deadline).is_some_and(|deadline| deadline <= now)
     }
 
     /// How many of its allocations haven't ended.
