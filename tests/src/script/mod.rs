@@ -1,0 +1,189 @@
+//! What users and faults can do to the world, one line at a time. `docs/testing.md` lists the verbs.
+
+mod jobs;
+
+use std::{net::Ipv4Addr, str::FromStr, sync::Arc};
+
+use drover_jobspec::{
+    GoDuration,
+    runtime::{AllocId, Fingerprint, PortRange, Room, Version},
+};
+use drover_state::{Ages, Command, JobName, Namespace, Role, Steering, Urgency};
+
+use crate::{
+    Failure,
+    checks::Checked,
+    model::{Machine, World},
+};
+
+impl World {
+    pub(crate) fn perform(&mut self, line: &str) -> Checked {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let Self { servers, time, .. } = self;
+        match words[..] {
+            ["wait", duration] => self.wait(parse::<GoDuration>(duration)?.into())?,
+            ["settle"] => self.settle()?,
+            ["clear-out"] => self.clear_out()?,
+            ["node", name, ref settings @ ..] => self.add_machine(name, settings)?,
+
+            ["gc"] => servers.collect(&Ages::default(), time),
+            ["gc", age] => {
+                let age = parse::<GoDuration>(age)?.into();
+                servers.collect(&Ages { job: age, evaluation: age, deployment: age, node: age }, time);
+            }
+            ["new-leader"] => servers.new_leader(time),
+            ["restore"] => servers.restore(time)?,
+            ["hold-plans"] => servers.hold_plans(),
+            ["release-plans"] => servers.release_plans(time),
+            ["storm"] => time.is_stormy = true,
+            ["heal-all"] => self.heal_all(),
+
+            [verb @ ("crash" | "kill-supervisor"), seat] => self.harm_task(verb, seat)?,
+            [verb, node, ref settings @ ..] if MACHINE_FAULTS.contains(&verb) => {
+                self.harm_machine(verb, node, settings)?
+            }
+            _ => {
+                let Some(command) = self.command(&words)? else { return Ok(()) };
+                let refusal = self.servers.request(command, &mut self.time)?.err();
+                self.refusals.extend(refusal.map(|refusal| refusal.to_string()));
+            }
+        }
+        Ok(())
+    }
+
+    /// A user's request. `None` if there is nothing for it to name.
+    fn command(&self, words: &[&str]) -> Checked<Option<Command>> {
+        let urgency = Urgency::Graceful;
+        let steer = |job: &str, steering| {
+            let deployment = self.servers.state.job_named(&job_name(job))?.active_deployment()?.id;
+            Some(Command::Steer { deployment, steering })
+        };
+        Ok(match *words {
+            ["run", job, ref settings @ ..] => {
+                let job = Arc::new(jobs::job(job, settings)?);
+                Some(Command::Submit { job, check_index: None, preserve_counts: false })
+            }
+            [verb @ ("stop" | "purge"), job] => {
+                Some(Command::Stop { job: job_name(job), purge: verb == "purge", urgency })
+            }
+            ["revert", job, to] => {
+                Some(Command::Revert { job: job_name(job), to: Version(parse(to)?), check_version: None })
+            }
+            ["retry", job] => Some(Command::Evaluate { job: job_name(job), retry_now: true }),
+            ["promote", job] => steer(job, Steering::PromoteAll),
+            ["promote", job, group] => steer(job, Steering::Promote(vec![group.into()])),
+            ["fail", job] => steer(job, Steering::Fail),
+            ["pause", job] => steer(job, Steering::Pause),
+            ["resume", job] => steer(job, Steering::Resume),
+            ["evict", seat] => self.holder(seat)?.map(|id| Command::StopAllocation { id, urgency }),
+            ["purge-node", node] => {
+                Some(Command::PurgeNode { id: self.machines[self.machine_named(node)?].node })
+            }
+            _ => return Err(mistake(&words.join(" "))),
+        })
+    }
+
+    fn add_machine(&mut self, name: &str, settings: &[&str]) -> Checked {
+        let number = self.machines.len();
+        let mut fingerprint = Fingerprint {
+            name: name.into(),
+            datacenter: "dc1".into(),
+            address: Ipv4Addr::new(10, 0, 0, number as u8 + 1).into(),
+            capacity: Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 },
+            // Few, so that they collide if they can.
+            dynamic_ports: PortRange { first: 20_000, last: 20_015 },
+            drivers: ["raw_exec".into()].into(),
+            attributes: Default::default(),
+            meta: Default::default(),
+        };
+        for setting in settings {
+            match setting.split_once('=') {
+                Some(("dc", datacenter)) => fingerprint.datacenter = datacenter.into(),
+                Some(("cpu", mhz)) => fingerprint.capacity.cpu_mhz = parse(mhz)?,
+                Some(("ports", range)) => fingerprint.dynamic_ports = parse(range)?,
+                _ => return Err(mistake(setting)),
+            }
+        }
+        let mut machine = Machine::new(number, fingerprint, &mut self.time);
+        machine.start_agent(&mut self.time);
+        self.machines.push(machine);
+        self.wait(GoDuration::from_millis(10).into())
+    }
+
+    fn harm_machine(&mut self, verb: &str, name: &str, settings: &[&str]) -> Checked {
+        let number = self.machine_named(name)?;
+        let (machine, time) = (&mut self.machines[number], &mut self.time);
+        match (verb, settings) {
+            ("kill-agent", []) => machine.kill_agent(),
+            ("kill-agent", [after]) => machine.fuse = Some(parse(after.trim_start_matches("after="))?),
+            ("start-agent", []) => machine.start_agent(time),
+            ("wipe", []) => machine.wipe(time),
+            ("power-off", []) => machine.power_off(),
+            ("destroy", []) => {
+                machine.power_off();
+                machine.is_destroyed = true;
+            }
+            ("freeze", []) => machine.freeze(),
+            ("isolate", []) => machine.isolate(time),
+            ("heal", []) => machine.heal(time),
+            _ => return Err(mistake(&settings.join(" "))),
+        }
+        Ok(())
+    }
+
+    fn harm_task(&mut self, verb: &str, seat: &str) -> Checked {
+        let Some(id) = self.holder(seat)? else { return Ok(()) };
+        for machine in self.machines.iter_mut().filter(|machine| machine.host.allocations.contains_key(&id)) {
+            if verb == "crash" {
+                machine.host.crash(id, jobs::MAIN);
+            } else {
+                machine.host.kill_supervisor(id, jobs::MAIN);
+            }
+            machine.touch(id, &mut self.time);
+        }
+        Ok(())
+    }
+
+    /// Ends every fault, and does nothing else.
+    fn heal_all(&mut self) {
+        self.time.is_stormy = false;
+        self.servers.release_plans(&mut self.time);
+        for machine in &mut self.machines {
+            (machine.fuse, machine.host.is_cured) = (None, true);
+            machine.heal(&mut self.time);
+            machine.start_agent(&mut self.time);
+        }
+    }
+
+    /// Reads `web[0]`, `shop.web[0]`, or `web[0]*` for the slot's canary.
+    fn holder(&self, seat: &str) -> Checked<Option<AllocId>> {
+        let (names, rest) = seat.split_once('[').ok_or_else(|| mistake(seat))?;
+        let (number, star) = rest.split_once(']').ok_or_else(|| mistake(seat))?;
+        let (job, group) = names.split_once('.').unwrap_or((names, names));
+        let (number, role) = (parse(number)?, if star == "*" { Role::Canary } else { Role::Main });
+        Ok(self
+            .servers
+            .state
+            .job_named(&job_name(job))
+            .and_then(|job| job.slot(group, number)?.seat(role).holder()))
+    }
+
+    fn machine_named(&self, name: &str) -> Checked<usize> {
+        self.machines.iter().position(|machine| machine.fingerprint.name == name).ok_or_else(|| mistake(name))
+    }
+}
+
+const MACHINE_FAULTS: [&str; 8] =
+    ["kill-agent", "start-agent", "wipe", "power-off", "destroy", "freeze", "isolate", "heal"];
+
+fn job_name(id: &str) -> JobName {
+    JobName { namespace: Namespace::DEFAULT.into(), id: id.into() }
+}
+
+fn parse<T: FromStr>(word: &str) -> Checked<T> {
+    word.parse().map_err(|_| mistake(word))
+}
+
+fn mistake(words: &str) -> Failure {
+    Failure::Script(format!("can't read {words:?}"))
+}
