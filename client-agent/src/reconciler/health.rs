@@ -1,7 +1,7 @@
 //! The verdict that a deployment waits for.
 
 use drover_jobspec::{
-    HealthCheck, OnUpdate, TaskGroup,
+    HealthCheck, OnUpdate, Task, TaskGroup,
     runtime::{Assignment, DeploymentId, Health, TaskEventKind, Timestamp, Verdict},
 };
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use super::{
     checks::declared,
     lifecycle::{Rank, rank},
     saved::Facts,
+    task::TaskFacts,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +63,10 @@ fn fault(group: &TaskGroup, facts: &Facts) -> Option<Fault> {
     if let Some(task) = group.tasks.iter().find(|task| rank(task) != Rank::Poststop && !is_well(&task.name)) {
         return Some(Fault { task: Some(task.name.clone()), what: "the task was not running".to_owned() });
     }
+    // A hook that has finished, or whose turn is yet to come, can't answer.
+    let runs = |task: &Task| facts.tasks.get(&task.name).is_some_and(TaskFacts::is_running);
     let failing = declared(group)
+        .filter(|it| it.owner.is_none_or(runs))
         .filter(|it| {
             group.update.health_check == HealthCheck::Checks && it.check.on_update != OnUpdate::Ignore
         })

@@ -103,3 +103,13 @@ fn a_check_still_passes_after_the_agent_restarts() {
     assert_eq!(story.hear(), "probe, Running Healthy");
     assert_eq!(story.report().passing.len(), 1);
 }
+
+#[test]
+fn no_verdict_waits_for_the_check_of_a_finished_hook() {
+    let mut story = checked(HealthCheck::Checks, 0, OnUpdate::RequireHealthy);
+    let group = &mut story.job.task_groups[0];
+    let services = mem::take(&mut group.services);
+    group.tasks.push(Task { services, ..hook("init", Hook::Prestart, false) });
+    story.assign(probation(1));
+    assert_eq!(story.exit("init", 0), "launch app, Running Healthy");
+}
