@@ -4,13 +4,14 @@ use std::{
     ffi::{CStr, CString},
     fs::File,
     io,
-    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd},
     path::Path,
 };
 
 use rustix::{
     fs::{self, AtFlags, Mode, OFlags, ResolveFlags},
     io::Errno,
+    mount::{MountPropagationFlags, UnmountFlags, mount_change, unmount},
 };
 
 const DIRECTORY: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC).union(OFlags::NOFOLLOW);
@@ -73,18 +74,39 @@ impl Folder {
         Ok(fs::unlinkat(self, name, AtFlags::empty())?)
     }
 
-    /// Opens a child in order to empty it.
-    fn descend(&self, name: &CStr) -> io::Result<Self> {
+    /// Removes anything but a folder. A folder is returned, open, to be emptied.
+    fn unlink_or_open(&self, name: &CStr) -> rustix::io::Result<Option<Self>> {
+        match fs::unlinkat(self, name, AtFlags::empty()) {
+            Ok(()) | Err(Errno::NOENT) => return Ok(None),
+            Err(Errno::ISDIR) => {}
+            Err(error) => return Err(error),
+        }
         if !rustix::process::geteuid().is_root() {
             // A task may have made it read-only, which stops everyone but root.
             let _ = fs::chmodat(self, name, Mode::RWXU, AtFlags::empty());
         }
-        match fs::openat2(self, name, DIRECTORY, Mode::empty(), ResolveFlags::NO_XDEV) {
-            Err(Errno::XDEV) => {
-                Err(io::Error::other(format!("something is mounted on {name:?}: unmount it")))
+        fs::openat2(self, name, DIRECTORY, Mode::empty(), ResolveFlags::NO_XDEV).map(|fd| Some(Self(fd)))
+    }
+
+    /// As [`Folder::unlink_or_open`], first detaching whatever a task left mounted there.
+    fn uncover(&self, name: &CStr) -> io::Result<Option<Self>> {
+        loop {
+            match self.unlink_or_open(name) {
+                Err(Errno::XDEV | Errno::BUSY) => self.detach(name).map_err(|error| {
+                    io::Error::other(format!("can't unmount what is mounted on {name:?}: {error}"))
+                })?,
+                other => return Ok(other?),
             }
-            other => Ok(Self(other?)),
         }
+    }
+
+    /// The data behind the mount stays as it is.
+    fn detach(&self, name: &CStr) -> rustix::io::Result<()> {
+        let mount = fs::openat(self, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+        let path = format!("/proc/self/fd/{}", mount.as_raw_fd());
+        // Or else unmounting a recursive bind would spread to the mounts that it copies.
+        mount_change(&path, MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+        unmount(&path, UnmountFlags::DETACH)
     }
 }
 
@@ -94,7 +116,7 @@ impl AsFd for Folder {
     }
 }
 
-/// Removes `path` and all in it. What is already gone counts as removed.
+/// Removes `path` and all in it, detaching any mount inside. What is already gone counts as removed.
 pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(io::Error::other(format!("{} names no folder", path.display())));
@@ -104,12 +126,7 @@ pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
         other => Folder(other?),
     };
     let name = CString::new(name.as_encoded_bytes())?;
-    match fs::unlinkat(&parent, &name, AtFlags::empty()) {
-        Ok(()) | Err(Errno::NOENT) => return Ok(()),
-        Err(Errno::ISDIR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let top = parent.descend(&name)?;
+    let Some(top) = parent.unlink_or_open(&name)? else { return Ok(()) };
     while empty(&top, &top, 0)? {}
     Ok(fs::unlinkat(&parent, &name, AtFlags::REMOVEDIR)?)
 }
@@ -118,12 +135,7 @@ pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
 fn empty(folder: &Folder, top: &Folder, depth: u32) -> io::Result<bool> {
     let mut moved = false;
     for name in folder.names()? {
-        match fs::unlinkat(folder, &name, AtFlags::empty()) {
-            Ok(()) | Err(Errno::NOENT) => continue,
-            Err(Errno::ISDIR) => {}
-            Err(error) => return Err(error.into()),
-        }
-        let child = folder.descend(&name)?;
+        let Some(child) = folder.uncover(&name)? else { continue };
         if depth < MAX_DEPTH {
             moved |= empty(&child, top, depth + 1)?;
             fs::unlinkat(folder, &name, AtFlags::REMOVEDIR)?;

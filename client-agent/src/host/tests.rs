@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use drover_jobspec::runtime::Exit;
+use rustix::mount::mount_bind;
 use tokio::runtime::Runtime;
 
 use super::{layout::Owner, process::Process, *};
@@ -233,22 +234,21 @@ fn a_task_runs_as_its_user_and_owns_its_folders() {
 }
 
 #[test]
-fn removal_stops_at_a_mount_and_finishes_once_it_is_gone() {
+fn removal_detaches_mounts_and_spares_what_is_behind_them() {
     let folder = tempfile::tempdir().unwrap();
     let (volume, doomed) = (folder.path().join("volume"), folder.path().join("doomed"));
-    fs::create_dir_all(volume.join("data")).unwrap();
-    fs::create_dir_all(doomed.join("mounted")).unwrap();
-    let run = |program, args: &[&Path]| {
-        std::process::Command::new(program).args(args).output().is_ok_and(|it| it.status.success())
-    };
-    if !rustix::process::geteuid().is_root()
-        || !run("mount", &["--bind".as_ref(), &volume, &doomed.join("mounted")])
-    {
-        return skip("the test of mounts", "it needs root and `mount`");
+    fs::create_dir(&volume).unwrap();
+    fs::create_dir_all(doomed.join("secrets")).unwrap();
+    fs::write(volume.join("data"), "kept").unwrap();
+    fs::write(doomed.join("file"), "").unwrap();
+    if let Err(error) = mount_bind(volume.join("data"), doomed.join("file")) {
+        return skip("the test of mounts", error);
     }
-    let outcome = folder::remove_tree(&doomed);
-    assert!(run("umount", &[&doomed.join("mounted")]));
-    assert!(outcome.unwrap_err().to_string().contains("mounted on"));
+    for _ in 0..2 {
+        mount_bind(&volume, doomed.join("secrets")).unwrap();
+    }
+    let _busy = fs::File::open(doomed.join("secrets/data")).unwrap();
     folder::remove_tree(&doomed).unwrap();
-    assert!(volume.join("data").exists() && !doomed.exists());
+    assert!(!doomed.exists());
+    assert_eq!(fs::read_to_string(volume.join("data")).unwrap(), "kept");
 }
