@@ -5,7 +5,7 @@
 
 use std::{io, sync::Mutex};
 
-use openraft::{Instant as _, ServerState, async_runtime::WatchReceiver};
+use openraft::{Instant as _, ServerState, async_runtime::WatchReceiver, errors::Fatal};
 use tokio::{
     sync::{Notify, watch},
     time::{Instant, sleep, timeout},
@@ -73,9 +73,14 @@ impl Cluster {
         }
         self.announce(None);
         let stopped = raft.metrics().borrow_watched().running_state.clone();
-        Err(io::Error::other(
-            stopped.map_or_else(|fatal| fatal.to_string(), |()| "Raft has stopped".to_owned()),
-        ))
+        Err(io::Error::other(match stopped {
+            Err(Fatal::StorageError(cause)) => {
+                let folder = self.config().data_dir.display();
+                format!("its storage has failed. Check the disk and the free space of {folder} ({cause})")
+            }
+            Err(other) => format!("Raft has stopped: {other}"),
+            Ok(()) => "Raft has stopped".to_owned(),
+        }))
     }
 
     /// If this server leads, passes the office to the voter that is furthest along, and waits a moment for

@@ -164,6 +164,9 @@ fn settings(timing: Timing, snapshot_entries: u64) -> openraft::Config {
         // The commit index is saved without a sync. A leader that resumed with an old one, rather than
         // win a term and commit in it, would serve old state as current.
         enable_leader_restore: Some(false),
+        // A follower started on an old copy of its data has already broken its word. Without this, openraft
+        // would also take the leader down with a panic.
+        allow_log_reversion: Some(true),
         // Lets the followers' disks work while the leader's does.
         broadcast_submitted_on_append: Some(true),
         backoff: "20ms 40ms ...250ms".to_owned(),

@@ -108,6 +108,28 @@ async fn a_follower_left_behind_the_log_catches_up_by_snapshot() {
 }
 
 #[tokio::test]
+async fn a_follower_started_on_an_old_copy_of_its_data_does_not_fell_the_leader() {
+    let mut fleet = Fleet::start(3, |_| ()).await;
+    let [leader, follower, _] = fleet.roles().await;
+    fleet.0[follower].stop().await;
+    let copy = tempfile::tempdir().unwrap();
+    std::fs::create_dir(copy.path().join("raft")).unwrap();
+    for file in ["raft/conf", "raft/db"] {
+        std::fs::copy(fleet.0[follower].config.data_dir.join(file), copy.path().join(file)).unwrap();
+    }
+    fleet.0[follower].start().await;
+    fleet.0[follower].write(namespace("forgotten")).await;
+    fleet.0[follower].read().await;
+    fleet.0[follower].stop().await;
+
+    fleet.0[follower].config.data_dir = copy.path().into();
+    fleet.0[follower].start().await;
+    assert!(fleet.0[follower].read().await.namespace("forgotten").is_some());
+    fleet.0[leader].stop().await;
+    fleet.0[follower].kill();
+}
+
+#[tokio::test]
 async fn without_a_quorum_requests_fail_and_say_what_may_have_happened() {
     let mut fleet = Fleet::start(3, |_| ()).await;
     let [leader, first, second] = fleet.roles().await;
