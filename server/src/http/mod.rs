@@ -8,6 +8,7 @@ mod body;
 mod error;
 mod layers;
 mod listener;
+mod page;
 mod params;
 mod read;
 mod reply;

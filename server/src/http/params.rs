@@ -15,11 +15,8 @@ use crate::cluster::Consistency;
 pub(super) const REGION: &str = "global";
 
 /// Ignoring one of these would answer another question than the one asked.
-const UNSUPPORTED: [(&str, &str); 7] = [
+const UNSUPPORTED: [(&str, &str); 4] = [
     ("filter", "narrow the list with `prefix`, or filter the answer"),
-    ("per_page", "lists come whole"),
-    ("next_token", "lists come whole"),
-    ("reverse", "reverse the answer instead"),
     ("choose", "choose from the whole answer instead"),
     ("diff_version", "each version is compared with the one before it"),
     ("diff_tag", "each version is compared with the one before it"),
@@ -50,8 +47,7 @@ impl<S: Sync> FromRequestParts<S> for Params {
         let Query(pairs) = Query::try_from_uri(&parts.uri).map_err(ApiError::bad_request)?;
         let params = Self(pairs);
         for (name, advice) in UNSUPPORTED {
-            let asks_nothing = |value| matches!((name, value), ("per_page", "0") | ("reverse", "false"));
-            if params.text(name).is_some_and(|value| !asks_nothing(value)) {
+            if params.text(name).is_some() {
                 let message = format!("Drover does not support the `{name}` parameter: {advice}");
                 return Err(ApiError::bad_request(message));
             }

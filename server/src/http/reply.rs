@@ -18,8 +18,21 @@ pub(super) fn json(params: &Params, value: &impl Serialize) -> Answer {
     finish(written)
 }
 
+/// A list that always comes whole.
+pub(super) fn list(params: &Params, all: impl IntoIterator<Item: Serialize>) -> Answer {
+    if params.parse("per_page")?.unwrap_or(0_usize) > 0
+        || params.text("next_token").is_some()
+        || params.flag("reverse")?
+    {
+        return Err(ApiError::bad_request(
+            "this list comes whole: leave out `per_page`, `next_token` and `reverse`",
+        ));
+    }
+    items(params, all)
+}
+
 /// Writes each item as it is made, so that only the text of a long list is ever held whole.
-pub(super) fn list(params: &Params, items: impl IntoIterator<Item: Serialize>) -> Answer {
+pub(super) fn items(params: &Params, items: impl IntoIterator<Item: Serialize>) -> Answer {
     let mut text = Vec::new();
     let written = if params.flag("pretty")? {
         serde_json::Serializer::pretty(&mut text).collect_seq(items)

@@ -9,6 +9,7 @@ use super::path::Id;
 use crate::http::{
     Api,
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -48,11 +49,11 @@ pub(super) fn render<'a>(
     let parts =
         Parts { task_states: params.flag_or("task_states", true)?, resources: params.flag("resources")? };
     let mut found: Vec<_> = found.collect();
-    found.sort_by_cached_key(|allocation| (allocation.created.index, allocation.placement.slot));
-    reply::list(
-        params,
-        found.into_iter().filter_map(|allocation| view::allocation::stub(state, allocation, parts)),
-    )
+    found.sort_by_cached_key(|found| (found.created.index, found.placement.slot, found.id()));
+    let position = |found: &&Allocation| {
+        page::by_age(found.created.index, format_args!("{:010}x{}", found.placement.slot, found.id()))
+    };
+    page::of(params, found, position, |found| view::allocation::stub(state, found, parts))
 }
 
 pub(super) async fn read(Id(id): Id<AllocId>, read: Read) -> Answer {

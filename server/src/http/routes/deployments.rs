@@ -10,6 +10,7 @@ use crate::http::{
     Api,
     body::{Body, Fields},
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -23,8 +24,9 @@ pub(super) async fn list(read: Read) -> Answer {
             .filter_map(|deployment| Some((state.job(deployment.spec.job)?, deployment)))
             .filter(|(job, _)| params.scope().covers(&job.name.namespace))
             .collect();
-        found.sort_by_key(|(_, deployment)| deployment.created.index);
-        reply::list(params, found.into_iter().map(|(job, deployment)| view::deployment::of(job, deployment)))
+        found.sort_by_key(|(_, deployment)| (deployment.created.index, deployment.id));
+        let position = |(_, found): &(_, &Deployment)| page::by_age(found.created.index, found.id);
+        page::of(params, found, position, |(job, found)| Some(view::deployment::of(job, found)))
     };
     read.answer_at_length(|state| Changed::At(state.tables().deployments), render).await
 }

@@ -6,6 +6,7 @@ use drover_state::{Evaluation, JobRecord, State};
 use super::{allocations, path::Id};
 use crate::http::{
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -26,8 +27,9 @@ fn render_matching(state: &State, params: &Params) -> Answer {
         .filter_map(|evaluation| Some((state.job(evaluation.job)?, evaluation)))
         .filter(|(job, _)| scope.covers(&job.name.namespace) && id.is_none_or(|id| id == job.name.id))
         .collect();
-    found.sort_by_key(|(_, evaluation)| evaluation.created.index);
-    reply::list(params, found.into_iter().map(|(job, evaluation)| view::evaluation::of(job, evaluation)))
+    found.sort_by_key(|(_, evaluation)| (evaluation.created.index, evaluation.id));
+    let position = |(_, found): &(_, &Evaluation)| page::by_age(found.created.index, found.id);
+    page::of(params, found, position, |(job, found)| Some(view::evaluation::of(job, found)))
 }
 
 pub(super) async fn read(Id(id): Id<EvalId>, read: Read) -> Answer {

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::http::{
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -21,7 +22,9 @@ pub(super) async fn list(read: Read) -> Answer {
         let with_meta = params.flag("meta")?;
         let namespaces = state.namespaces().filter(|namespace| params.scope().covers(&namespace.name));
         let jobs = namespaces.flat_map(|namespace| state.jobs_in(&namespace.name, params.prefix()));
-        reply::list(params, jobs.map(|job| view::job::stub(job, with_meta)))
+        // A space sorts before anything that a namespace's name may hold.
+        let position = |job: &&JobRecord| format!("{} {}", job.name.namespace, job.name.id);
+        page::of(params, jobs.collect(), position, |job| Some(view::job::stub(job, with_meta)))
     };
     read.answer_at_length(|state| Changed::At(state.tables().jobs), render).await
 }

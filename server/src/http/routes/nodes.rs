@@ -9,6 +9,7 @@ use super::path::Id;
 use crate::http::{
     Api,
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -20,7 +21,12 @@ pub(super) async fn list(read: Read) -> Answer {
         let parts = Parts { attributes: params.flag("os")?, resources: params.flag("resources")? };
         let prefix = params.prefix().replace('-', "").to_ascii_lowercase();
         let found = state.nodes().filter(|node| node.id.0.simple().to_string().starts_with(&prefix));
-        reply::list(params, found.map(|node| view::node::of(node, parts)))
+        page::of(
+            params,
+            found.collect(),
+            |node| node.id.to_string(),
+            |node| Some(view::node::of(node, parts)),
+        )
     };
     read.answer_at_length(|state| Changed::At(state.tables().nodes), render).await
 }

@@ -2,11 +2,12 @@
 
 use axum::extract::Path;
 use drover_jobspec::runtime::AllocId;
-use drover_state::{Allocation, Listing, ServiceName, State};
+use drover_state::{Allocation, Instance, Listing, ServiceName, State};
 
 use super::{allocations, path::Id};
 use crate::http::{
     error::ApiError,
+    page,
     params::Params,
     read::{Changed, Read},
     reply::{self, Answer},
@@ -18,7 +19,7 @@ pub(super) async fn list(read: Read) -> Answer {
         let (scope, prefix) = (params.scope(), params.prefix());
         let found =
             state.services().filter(|(it, _)| scope.covers(&it.namespace) && it.name.starts_with(prefix));
-        reply::json(params, &view::service::by_namespace(found))
+        reply::list(params, view::service::by_namespace(found))
     };
     read.answer_at_length(|state| Changed::At(state.tables().services), render).await
 }
@@ -30,7 +31,8 @@ pub(super) async fn read(Path(name): Path<String>, read: Read) -> Answer {
     };
     let render = |state: &State, params: &Params| {
         let instances = state.service(&name).into_iter().flat_map(Listing::instances);
-        reply::list(params, instances.filter_map(|instance| view::service::registration(state, instance)))
+        let position = |found: &&Instance| format!("{}x{:010}", found.allocation, found.position);
+        page::of(params, instances.collect(), position, |found| view::service::registration(state, found))
     };
     read.answer(changed, render).await
 }

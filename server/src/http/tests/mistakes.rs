@@ -12,7 +12,8 @@ async fn a_read_that_cannot_be_answered_names_the_cause() {
     let rig = Rig::start().await;
     for (path, status, words) in [
         ("/v1/jobs?filter=Name==a", 400, "`filter`"),
-        ("/v1/jobs?per_page=5", 400, "`per_page`"),
+        ("/v1/jobs?per_page=-5", 400, "`per_page`"),
+        ("/v1/namespaces?per_page=5", 400, "comes whole"),
         ("/v1/jobs?index=soon", 400, "`index`"),
         ("/v1/jobs?wait=5", 400, "not a duration"),
         ("/v1/jobs?stale=maybe", 400, "true or false"),

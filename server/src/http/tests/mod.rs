@@ -4,6 +4,7 @@ mod agent;
 mod blocking;
 mod jobs;
 mod mistakes;
+mod pages;
 mod rollouts;
 mod servers;
 
