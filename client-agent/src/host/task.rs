@@ -8,7 +8,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use drover_jobspec::runtime::AllocId;
+use drover_jobspec::runtime::{AllocId, Exit};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tokio::io::Interest;
 
@@ -92,7 +92,15 @@ impl Trace {
             self.is_swept = self.orphans.is_none();
             !self.is_swept
         };
-        Ok(Seen { supervisor, processes, cgroup, record: self.refused.clone().or(status.map(record)) })
+        let mut record = status.as_ref().map(record);
+        if let Some(Status { run, stage: Stage::Started(main), .. }) = status.filter(|_| !supervisor) {
+            // With no supervisor, it falls to us to notice that the main process has ended.
+            match main.find()? {
+                Some(main) => self.orphans = watch(main.handle, Interest::READABLE),
+                None => record = Some(Record { run, state: RunState::Exited(Exit::Unknown) }),
+            }
+        }
+        Ok(Seen { supervisor, processes, cgroup, record: self.refused.clone().or(record) })
     }
 
     fn follow_launch(&mut self, status: Option<&Status>) {
@@ -230,12 +238,12 @@ fn start_supervisor(mark: &str, launch: &Launch) -> io::Result<(Process, OwnedFd
     }
 }
 
-fn record(status: Status) -> Record {
-    let state = match status.stage {
+fn record(status: &Status) -> Record {
+    let state = match &status.stage {
         Stage::Starting => RunState::Starting,
         Stage::Started(_) => RunState::Started,
-        Stage::Refused(refusal) => RunState::Refused(refusal),
-        Stage::Exited(exit) => RunState::Exited(exit),
+        Stage::Refused(refusal) => RunState::Refused(refusal.clone()),
+        Stage::Exited(exit) => RunState::Exited(*exit),
     };
     Record { run: status.run, state }
 }

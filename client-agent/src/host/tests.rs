@@ -148,8 +148,11 @@ fn the_processes_of_a_killed_supervisor_are_still_seen_and_killed() {
         let [supervisor, main, daemon] = ["supervisor", "main", "daemon"].map(|name| rig.process(name));
         supervisor.signal(Signal::KILL).unwrap();
         assert!(rig.until(|seen| !seen.supervisor).processes);
+        rig.host.signal(ID, TASK, Signal::TERM).unwrap();
+        let unseen = RunState::Exited(Exit::Unknown);
+        assert!(rig.until(|seen| seen.record.as_ref().is_some_and(|it| it.state == unseen)).processes);
         rig.host.kill(ID, TASK).unwrap();
-        assert_eq!(rig.end(), RunState::Started);
+        assert_eq!(rig.end(), unseen);
         eventually("both to exit", || (!main.is_alive() && !daemon.is_alive()).then_some(()));
     });
 }

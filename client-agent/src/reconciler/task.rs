@@ -143,7 +143,7 @@ impl TaskFacts {
             }
             // Neither a reboot nor a lost supervisor is the task's fault. But a finite task may have
             // finished unseen, so only its policy can allow it another run.
-            (_, None) | (Role::Lasting, Some(RunState::Started)) => {
+            (_, None) | (Role::Lasting, Some(RunState::Started | RunState::Exited(Exit::Unknown))) => {
                 let ran_for = now.since(self.status.started_at.unwrap_or(now));
                 self.restart_after(RETRY.saturating_sub(ran_for), now);
             }
@@ -188,7 +188,9 @@ impl TaskFacts {
             }
             Stage::Running if order == Order::Kill => self.kill(task, plan),
             // Only its leftovers remain.
-            Stage::Running if matches!(state, Some(RunState::Exited(_))) => plan.kill(&task.name),
+            Stage::Running | Stage::Stopping { .. } if matches!(state, Some(RunState::Exited(_))) => {
+                plan.kill(&task.name)
+            }
             Stage::Running => {
                 if is_orphan || matches!(order, Order::Stop { at } if plan.reached(at)) {
                     self.signal(task, plan);

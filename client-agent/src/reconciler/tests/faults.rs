@@ -125,3 +125,13 @@ fn a_restored_cluster_is_followed_and_its_keys_are_not_taken_for_the_old_ones() 
     assert_eq!(story.hear(), "Running");
     assert_eq!(story.agent.subject(ID).unwrap().job.name, "restored");
 }
+
+#[test]
+fn what_an_unsupervised_main_process_leaves_gets_no_kill_timeout() {
+    let mut story = Story::started(service([never_restarted()]));
+    story.wait(10.0);
+    story.change_host("app", |seen| seen.supervisor = false);
+    let record = Some(Record { run: 1, state: RunState::Exited(Exit::Unknown) });
+    assert_eq!(story.change_host("app", |seen| seen.record = record), "kill app");
+    assert_eq!(story.change_host("app", |seen| seen.processes = false), "launch app, Running");
+}
