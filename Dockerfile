@@ -1,0 +1,17 @@
+# Both images must have the same C library.
+ARG BUILDER_IMAGE=rust:1.95-slim-bookworm
+ARG RUNTIME_IMAGE=debian:bookworm-slim
+
+FROM ${BUILDER_IMAGE} AS builder
+WORKDIR /src
+COPY . .
+RUN cargo build --release --locked --package drover
+
+FROM ${RUNTIME_IMAGE}
+RUN useradd --system --user-group --create-home --home-dir /var/lib/drover --skel /dev/null drover
+COPY --from=builder /src/target/release/drover /usr/local/bin/drover
+COPY examples /usr/share/drover/examples
+USER drover
+WORKDIR /usr/share/drover
+EXPOSE 4646 4647
+ENTRYPOINT ["drover"]
