@@ -6,6 +6,7 @@ mod support;
 
 mod audit;
 mod bad_input;
+mod cluster;
 mod dev;
 mod unreachable;
 mod validate;

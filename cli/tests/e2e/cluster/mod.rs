@@ -1,0 +1,17 @@
+//! Servers, agents and tasks as real processes, harmed in the ways that leave orphans elsewhere.
+
+mod harness;
+
+mod edits;
+mod escapes;
+mod founding;
+mod garbage;
+mod leftovers;
+mod nodes;
+mod ownership;
+mod rollouts;
+mod servers;
+mod services;
+mod stale_views;
+mod stops;
+mod tasks;
