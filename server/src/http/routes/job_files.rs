@@ -115,7 +115,7 @@ impl Received {
 
     /// The job and its warnings, if it can run.
     fn accept(self, id: Option<&str>) -> Result<(Arc<Job>, String, Fields), ApiError> {
-        let (job, validation) = self.reading?;
+        let (mut job, validation) = self.reading?;
         if !validation.is_runnable() {
             return Err(ApiError::bad_request(render(&[validation.errors, validation.refusals])));
         }
@@ -124,6 +124,13 @@ impl Received {
                 "the job's ID is {:?}, but the path names {id:?}",
                 job.id
             )));
+        }
+        // A parsed job leaves these blank, and a registered one spells them out, as in Nomad.
+        if job.datacenters.is_empty() {
+            job.datacenters.push("*".into());
+        }
+        if job.node_pool.is_empty() {
+            job.node_pool = view::NODE_POOL.into();
         }
         Ok((Arc::new(job), validation.warnings.to_string(), self.fields))
     }

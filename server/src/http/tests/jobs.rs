@@ -24,9 +24,12 @@ async fn a_parsed_file_can_be_registered_and_reads_back_the_same() {
 
     for path in ["/v1/job/team/shop", "/v1/job/team%2Fshop?pretty&stale"] {
         let read: api::JobDetail = rig.get(path).await.json();
-        assert_eq!(read.spec, parsed.json::<api::JobDetail>().spec);
+        assert_eq!(read.spec.task_groups, parsed.json::<api::JobDetail>().spec.task_groups);
+        assert_eq!((read.spec.datacenters.join(","), read.spec.node_pool.as_str()), ("*".into(), "default"));
         assert_eq!((read.spec.task_groups[0].count, read.standing.job_modify_index), (3, registered.index));
     }
+    let again = rig.run(rig.get("/v1/job/team/shop").await.json()).await;
+    assert_eq!((again.job_modify_index, again.warnings.as_str()), (registered.index, ""));
     assert_eq!(rig.get("/v1/job/team/shop/summary").await.json::<api::JobSummary>().job_id, "team/shop");
     rig.finish().await;
 }

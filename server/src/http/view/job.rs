@@ -28,7 +28,7 @@ pub(crate) fn stub(job: &JobRecord, with_meta: bool) -> api::JobStub {
         parent_id: String::new(),
         name: spec.name.clone(),
         namespace: spec.namespace.clone(),
-        datacenters: if spec.datacenters.is_empty() { vec!["*".into()] } else { spec.datacenters.clone() },
+        datacenters: spec.datacenters.clone(),
         node_pool: NODE_POOL.into(),
         job_type: spec.job_type.as_str().into(),
         priority: spec.priority,

@@ -10,7 +10,7 @@ pub(super) mod service;
 mod task;
 
 /// Drover has no node pools, which to Nomad's clients is this one.
-const NODE_POOL: &str = "default";
+pub(super) const NODE_POOL: &str = "default";
 
 /// Go writes an absent id as an empty string.
 pub(super) fn id_or_empty(id: Option<impl ToString>) -> String {
