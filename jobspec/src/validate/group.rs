@@ -7,7 +7,7 @@ impl Checker<'_> {
     pub(super) fn group(&mut self, at: Place, group: &TaskGroup) {
         self.name(at.field("Name"), "the group's name", &group.name);
         self.at_least(at.field("Count"), group.count, 0);
-        if matches!(self.job.job_type, JobType::System | JobType::Sysbatch) {
+        if self.job.job_type == JobType::System {
             self.require(
                 group.count <= 1,
                 at.field("Count"),
@@ -40,11 +40,11 @@ impl Checker<'_> {
             );
         }
         let has_main = group.tasks.is_empty() || group.tasks.iter().any(|task| task.lifecycle.is_none());
-        self.require(has_main, at, "the group needs a main task, which is one with no `lifecycle`");
+        self.needs(has_main, at, "the group needs a main task, which is one with no `lifecycle`");
     }
 
     fn volume(&mut self, at: Place, group: &TaskGroup, volume: &Volume) {
-        self.one_of(at.field("Type"), &volume.volume_type, &["host", "csi"]);
+        self.needs_one_of(at.field("Type"), &volume.volume_type, &["host", "csi"]);
         self.given(at.field("Source"), &volume.source);
         if volume.per_alloc {
             self.require(

@@ -40,8 +40,8 @@ pub fn validate(job: &Job) -> Validation {
 
 pub(crate) fn validate_from(job: &Job, origin: Option<Origin>) -> Validation {
     let mut checker = Checker { job, origin, found: Validation::default() };
-    checker.job();
     support::check(&mut checker);
+    checker.job();
     let mut found = checker.found;
     for findings in [&mut found.errors, &mut found.refusals, &mut found.warnings] {
         findings.sort_by_line();
@@ -64,6 +64,18 @@ impl Checker<'_> {
         self.found.warnings.push_with(|| at.mark(finding.into_warning(), self.job, self.origin));
     }
 
+    /// For a mistake that Nomad finds only when the task starts. It is an error if it is all that
+    /// stands between the job and a node, and advice in a job that is refused anyway.
+    fn doomed(&mut self, at: Place, error: Diagnostic) {
+        if self.found.refusals.is_empty() { self.report(at, error) } else { self.warn(at, error) }
+    }
+
+    fn needs(&mut self, holds: bool, at: Place, message: &str) {
+        if !holds {
+            self.doomed(at, Diagnostic::error(message));
+        }
+    }
+
     fn error(&mut self, at: Place, message: impl AsRef<str>) {
         self.report(at, Diagnostic::error(message));
     }
@@ -76,31 +88,28 @@ impl Checker<'_> {
 
     fn at_least<T: PartialOrd + std::fmt::Display>(&mut self, at: Place, value: T, least: T) {
         if value < least {
-            self.error(at, format!("`{}` must be at least {least}, not {value}", at.name(self.job)));
+            self.error(at, format!("`{}` must be at least {least}, not {value}", at.name()));
         }
     }
 
     fn within(&mut self, at: Place, value: i64, least: i64, most: i64) {
         if !(least..=most).contains(&value) {
-            self.error(at, format!("`{}` must be from {least} to {most}, not {value}", at.name(self.job)));
+            self.error(at, format!("`{}` must be from {least} to {most}, not {value}", at.name()));
         }
     }
 
     /// An empty word among `words` allows the field to be unset.
     fn one_of(&mut self, at: Place, word: &str, words: &[&str]) {
-        if !words.contains(&word) {
-            let listed: Vec<_> =
-                words.iter().filter(|word| !word.is_empty()).map(|word| format!("{word:?}")).collect();
-            let message =
-                format!("`{}` must be one of {}, not {word:?}", at.name(self.job), listed.join(", "));
-            let help = did_you_mean(word, words.iter().copied()).filter(|_| !word.is_empty());
-            self.report(at, Diagnostic::error(message).maybe_help(help));
-        }
+        outside(at, word, words).into_iter().for_each(|error| self.report(at, error));
+    }
+
+    fn needs_one_of(&mut self, at: Place, word: &str, words: &[&str]) {
+        outside(at, word, words).into_iter().for_each(|error| self.doomed(at, error));
     }
 
     fn given(&mut self, at: Place, text: &str) {
         if text.is_empty() {
-            self.error(at, format!("`{}` is missing", at.name(self.job)));
+            self.error(at, format!("`{}` is missing", at.name()));
         }
     }
 
@@ -139,6 +148,16 @@ impl Checker<'_> {
             self.require(seen.insert(name(item)), at.item(field, index), "this is defined twice");
         }
     }
+}
+
+fn outside(at: Place, word: &str, words: &[&str]) -> Option<Diagnostic> {
+    (!words.contains(&word)).then(|| {
+        let listed: Vec<_> =
+            words.iter().filter(|word| !word.is_empty()).map(|word| format!("{word:?}")).collect();
+        let message = format!("`{}` must be one of {}, not {word:?}", at.name(), listed.join(", "));
+        Diagnostic::error(message)
+            .maybe_help(did_you_mean(word, words.iter().copied()).filter(|_| !word.is_empty()))
+    })
 }
 
 /// Whether a relative path leads out of the allocation's folder, from a task's folder inside it.

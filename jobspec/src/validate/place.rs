@@ -5,6 +5,7 @@ use crate::{
     diagnostic::Document,
     model::{
         draft::{Content, Draft},
+        schema::{Field, Shaped},
         view::{Member, View, Viewed},
     },
 };
@@ -48,8 +49,13 @@ impl<'a> Place<'a> {
     }
 
     /// What the job's author calls this field.
-    pub(super) fn name(self, job: &Job) -> &'static str {
-        self.member(job).map_or(self.field, |member| member.field.name())
+    pub(super) fn name(self) -> &'static str {
+        self.schema().map_or(self.field, Field::name)
+    }
+
+    fn schema(self) -> Option<&'static Field> {
+        let parent = self.parent?.schema().map_or(Job::SHAPE, |field| field.shape);
+        parent.block()?.fields.iter().find(|field| field.json == self.field)
     }
 
     pub(super) fn mark(self, diagnostic: Diagnostic, job: &Job, origin: Option<Origin>) -> Diagnostic {
@@ -90,10 +96,10 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Such as `task "web"`. `None` for anything but a block.
+    /// Such as `task "web"`. `None` for anything but a block inside the job.
     fn heading(self, job: &Job) -> Option<String> {
-        let view @ View::Block(..) = self.value(job)?.view() else { return None };
-        let name = match self.member(job)?.field.name() {
+        let view @ View::Block(..) = self.parent.and(self.value(job))?.view() else { return None };
+        let name = match self.name() {
             "reserved_ports" => "port",
             name => name,
         };

@@ -2,12 +2,12 @@
 
 use super::{Checker, Place};
 use crate::{
-    DelayFunction, GoDuration, HealthCheck, JobType, MigrateStrategy, ReschedulePolicy, RestartMode,
-    RestartPolicy, TaskGroup, UpdateStrategy,
+    DelayFunction, Diagnostic, GoDuration, HealthCheck, JobType, MigrateStrategy, ReschedulePolicy,
+    RestartMode, RestartPolicy, TaskGroup, UpdateStrategy,
 };
 
 const MIN_RESTART_INTERVAL: GoDuration = GoDuration::from_secs(5);
-const MIN_RESCHEDULE_DELAY: GoDuration = GoDuration::from_secs(1);
+const MIN_RESCHEDULE_DELAY: GoDuration = GoDuration::from_secs(5);
 const MIN_RESCHEDULE_INTERVAL: GoDuration = GoDuration::from_secs(15);
 
 impl Checker<'_> {
@@ -77,24 +77,26 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn restart(&mut self, at: Place, restart: &RestartPolicy) {
-        let &RestartPolicy { attempts, interval, delay, ref mode, .. } = restart;
-        self.one_of(at.field("Mode"), mode.as_str(), RestartMode::WORDS);
-        self.at_least(at.field("Attempts"), attempts, 0);
-        self.at_least(at.field("Delay"), delay, GoDuration::ZERO);
-        self.at_least(at.field("Interval"), interval, MIN_RESTART_INTERVAL);
-        self.require(
-            attempts != 0 || *mode != RestartMode::Delay,
-            at,
-            "with `attempts = 0`, `mode` must be \"fail\"",
-        );
-        if attempts.saturating_mul(delay.0) > interval.0 {
-            self.error(
-                at,
-                format!(
-                    "{attempts} `attempts` with a `delay` of {delay} don't fit in an `interval` of {interval}"
-                ),
-            );
+    fn restart(&mut self, at: Place, restart: &RestartPolicy) {
+        self.one_of(at.field("Mode"), restart.mode.as_str(), RestartMode::WORDS);
+        self.at_least(at.field("Interval"), restart.interval, MIN_RESTART_INTERVAL);
+        let is_clear = restart.attempts != 0 || restart.mode != RestartMode::Delay;
+        self.require(is_clear, at, "with `attempts = 0`, `mode` must be \"fail\"");
+        overrun(restart).into_iter().for_each(|error| self.report(at, error));
+        self.negative_restart(at, restart);
+    }
+
+    /// Nomad holds a task's own policy to none of the rules of a group's.
+    pub(super) fn restart_of_task(&mut self, at: Place, restart: &RestartPolicy) {
+        self.needs_one_of(at.field("Mode"), restart.mode.as_str(), RestartMode::WORDS);
+        overrun(restart).into_iter().for_each(|finding| self.warn(at, finding));
+        self.negative_restart(at, restart);
+    }
+
+    fn negative_restart(&mut self, at: Place, restart: &RestartPolicy) {
+        if restart.attempts < 0 || restart.delay < GoDuration::ZERO {
+            let finding = Diagnostic::warning("a negative `attempts` or `delay` counts as zero");
+            self.warn(at, finding.help("to restart without end, set `mode = \"delay\"`"));
         }
     }
 
@@ -116,7 +118,7 @@ impl Checker<'_> {
         }
         if !unlimited {
             self.at_least(at.field("Interval"), interval, MIN_RESCHEDULE_INTERVAL);
-            if interval >= MIN_RESCHEDULE_INTERVAL && total_delay(policy) > interval.0 {
+            if interval >= MIN_RESCHEDULE_INTERVAL && least_interval(policy) > interval.0 {
                 self.error(
                     at,
                     format!(
@@ -131,27 +133,33 @@ impl Checker<'_> {
         self.at_least(at.field("MaxParallel"), migrate.max_parallel, 0);
         self.one_of(at.field("HealthCheck"), migrate.health_check.as_str(), &["checks", "task_states"]);
         self.at_least(at.field("MinHealthyTime"), migrate.min_healthy_time, GoDuration::ZERO);
-        self.shorter(
-            at,
-            ("min_healthy_time", migrate.min_healthy_time),
-            ("healthy_deadline", migrate.healthy_deadline),
-        );
+        self.at_least(at.field("HealthyDeadline"), migrate.healthy_deadline, migrate.min_healthy_time);
     }
 }
 
-/// The nanoseconds that pass before the last attempt.
-fn total_delay(policy: &ReschedulePolicy) -> i64 {
-    // A growing delay reaches any ceiling within this many attempts, and stays there.
-    const GROWING: i64 = 96;
-    let (mut total, mut before, mut delay) = (0_i64, 0_i64, policy.delay.0);
-    for _ in 0..policy.attempts.min(GROWING) {
-        total = total.saturating_add(delay);
+fn overrun(&RestartPolicy { attempts, interval, delay, .. }: &RestartPolicy) -> Option<Diagnostic> {
+    (attempts.saturating_mul(delay.0) > interval.0).then(|| {
+        Diagnostic::error(format!(
+            "{attempts} `attempts` with a `delay` of {delay} don't fit in an `interval` of {interval}"
+        ))
+    })
+}
+
+/// The shortest `interval` that Nomad takes, in nanoseconds. While the delay grows, only the latest
+/// counts; once it is steady, each attempt adds its own.
+fn least_interval(policy: &ReschedulePolicy) -> i64 {
+    let (mut before, mut delay, mut left) = (0_i64, policy.delay.0.max(1), policy.attempts);
+    // Growth passes any ceiling in under a hundred steps.
+    while left > 1 {
         let next = match policy.delay_function {
-            DelayFunction::Exponential => delay.saturating_mul(2).min(policy.max_delay.0),
-            DelayFunction::Fibonacci => delay.saturating_add(before).min(policy.max_delay.0),
-            DelayFunction::Constant | DelayFunction::Other(_) => delay,
+            DelayFunction::Exponential => delay.checked_mul(2),
+            DelayFunction::Fibonacci => delay.checked_add(before),
+            DelayFunction::Constant | DelayFunction::Other(_) => return delay.saturating_mul(left),
         };
-        (before, delay) = (delay, next);
+        match next.filter(|next| *next <= policy.max_delay.0) {
+            Some(next) => (before, delay, left) = (delay, next, left - 1),
+            None => return delay.saturating_add(policy.max_delay.0.saturating_mul(left - 1)),
+        }
     }
-    total.saturating_add(delay.saturating_mul(policy.attempts.saturating_sub(GROWING).max(0)))
+    delay
 }

@@ -44,7 +44,11 @@ impl Checker<'_> {
         );
         self.given(at.field("DestPath"), &template.dest_path);
         self.inside(at.field("DestPath"), &template.dest_path);
-        self.inside(at.field("SourcePath"), &template.source_path);
+        self.needs(
+            !escapes(&template.source_path),
+            at.field("SourcePath"),
+            "this leads out of the allocation's folder",
+        );
         self.one_of(at.field("ChangeMode"), &template.change_mode, &["noop", "restart", "signal", "script"]);
         match template.change_mode.as_str() {
             "signal" => self.require(

@@ -27,7 +27,15 @@ impl Checker<'_> {
             provider: group.all_services().next().map(|(_, service)| &service.provider),
         };
         self.services_of(at, &group.services, &around);
-        self.each(at, "Tasks", &group.tasks, |this, at, task| this.services_of(at, &task.services, &around));
+        self.each(at, "Services", &group.services, |this, at, service| {
+            this.service_of_group(at, service, group)
+        });
+        self.each(at, "Tasks", &group.tasks, |this, at, task| {
+            this.services_of(at, &task.services, &around);
+            this.each(at, "Services", &task.services, |this, at, service| {
+                this.service_of_task(at, service, &around)
+            });
+        });
     }
 
     fn services_of(&mut self, at: Place, services: &[Service], around: &Around) {
@@ -37,6 +45,51 @@ impl Checker<'_> {
             let is_new = seen.insert((&service.name, &service.port_label));
             self.require(is_new, at, "another service here has the same name and port");
             self.service(at, service, around);
+        }
+    }
+
+    fn service_of_group(&mut self, at: Place, service: &Service, group: &TaskGroup) {
+        self.require(
+            service.address_mode != "driver",
+            at.field("AddressMode"),
+            "\"driver\" is only for a task's service",
+        );
+        self.each(at, "Checks", &service.checks, |this, at, check| {
+            let has_task = !check.task_name.is_empty() || !service.task_name.is_empty();
+            this.require(
+                has_task || check.check_type != CheckType::Script,
+                at,
+                "a script check needs a `task` to run in",
+            );
+        });
+        let Some(connect) = &service.connect else { return };
+        let at = at.field("Connect");
+        let roles = [connect.native, connect.sidecar_service.is_some(), connect.gateway.is_some()];
+        self.require(
+            roles.iter().filter(|is| **is).count() == 1,
+            at,
+            "set one of `native`, `sidecar_service` and `gateway`",
+        );
+        self.require(
+            connect.native || group.networks.len() == 1,
+            at,
+            "a proxy needs the group to have one `network`",
+        );
+    }
+
+    fn service_of_task(&mut self, at: Place, service: &Service, around: &Around) {
+        let label = &service.port_label;
+        let takes_number =
+            !service.address.is_empty() || !matches!(service.address_mode.as_str(), "auto" | "host");
+        if !(label.is_empty()
+            || around.ports.contains(label.as_str())
+            || takes_number && label.parse::<u16>().is_ok())
+        {
+            self.report(at.field("PortLabel"), no_such_port(label, around));
+        }
+        let mut names = BTreeSet::new();
+        for (index, check) in service.checks.iter().enumerate().filter(|(_, check)| !check.name.is_empty()) {
+            self.require(names.insert(&check.name), at.item("Checks", index), "this is defined twice");
         }
     }
 
@@ -59,7 +112,7 @@ impl Checker<'_> {
         let is_auto = service.address.is_empty() || service.address_mode == "auto";
         self.require(is_auto, at.field("AddressMode"), "with an `address`, `address_mode` must be \"auto\"");
         let is_known = service.task_name.is_empty() || around.tasks.contains(service.task_name.as_str());
-        self.require(is_known, at.field("TaskName"), "the group has no task of this name");
+        self.needs(is_known, at.field("TaskName"), "the group has no task of this name");
         if service.provider == Provider::Nomad {
             self.require(
                 service.connect.is_none(),
@@ -72,25 +125,20 @@ impl Checker<'_> {
     }
 
     fn port_label(&mut self, at: Place, label: &str, around: &Around) {
-        // A mesh makes ports of its own.
-        let is_made_later = label.contains("${") || label.starts_with("connect-");
-        if !(label.is_empty()
-            || is_made_later
-            || around.ports.contains(label)
-            || label.parse::<u16>().is_ok())
-        {
-            let help = did_you_mean(label, around.ports.iter().copied().take(100))
-                .unwrap_or_else(|| format!("add `port \"{label}\" {{}}` to the group's `network`"));
-            self.report(
-                at,
-                Diagnostic::error(format!("the group has no port labelled {label:?}")).help(help),
-            );
+        if !(label.is_empty() || around.ports.contains(label) || label.parse::<u16>().is_ok()) {
+            self.doomed(at, no_such_port(label, around));
         }
     }
 
     fn check(&mut self, at: Place, check: &Check, service: &Service, around: &Around) {
         let types = if service.provider == Provider::Nomad { &["http", "tcp"] } else { CheckType::WORDS };
-        self.one_of(at.field("Type"), check.check_type.as_str(), types);
+        // Nomad's validation takes a type in any case, and its checks then never pass.
+        let is_known = types.iter().any(|known| known.eq_ignore_ascii_case(check.check_type.as_str()));
+        let verify = if is_known { Self::needs_one_of } else { Self::one_of };
+        verify(self, at.field("Type"), check.check_type.as_str(), types);
+        if service.provider == Provider::Nomad {
+            self.check_without_consul(at, check);
+        }
         self.one_of(at.field("OnUpdate"), check.on_update.as_str(), OnUpdate::WORDS);
         self.one_of(
             at.field("AddressMode"),
@@ -116,12 +164,25 @@ impl Checker<'_> {
         }
     }
 
+    fn check_without_consul(&mut self, at: Place, check: &Check) {
+        let of_consul = [
+            ("OnUpdate", check.on_update == OnUpdate::IgnoreWarnings),
+            ("SuccessBeforePassing", check.success_before_passing > 0),
+            ("FailuresBeforeCritical", check.failures_before_critical > 0),
+            ("FailuresBeforeWarning", check.failures_before_warning > 0),
+        ];
+        for (field, is_used) in of_consul {
+            self.require(!is_used, at.field(field), "this needs `provider = \"consul\"`");
+        }
+    }
+
     fn request(&mut self, at: Place, check: &Check) {
         self.given(at.field("Path"), &check.path);
         let is_url = ["http://", "https://"].iter().any(|scheme| check.path.starts_with(scheme));
         let is_path = !is_url && !check.path.contains(char::is_control);
         self.require(is_path, at.field("Path"), "`path` must be a path on the service, such as \"/health\"");
-        self.one_of(at.field("Method"), &check.method.to_uppercase(), &METHODS);
+        self.needs_one_of(at.field("Method"), &check.method.to_uppercase(), &METHODS);
+        self.needs_one_of(at.field("Protocol"), &check.protocol, &["", "http", "https"]);
         for (name, values) in &check.header {
             let is_token =
                 !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic() && byte != b':');
@@ -134,6 +195,12 @@ impl Checker<'_> {
             );
         }
     }
+}
+
+fn no_such_port(label: &str, around: &Around) -> Diagnostic {
+    let help = did_you_mean(label, around.ports.iter().copied().take(100))
+        .unwrap_or_else(|| format!("add `port \"{label}\" {{}}` to the group's `network`"));
+    Diagnostic::error(format!("the group has no port labelled {label:?}")).help(help)
 }
 
 /// Each runtime variable counts as one letter.

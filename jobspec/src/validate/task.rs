@@ -1,6 +1,6 @@
 //! The rules for a `task` block.
 
-use super::{Checker, Place, escapes, support};
+use super::{Checker, Place, escapes};
 use crate::{
     Diagnostic, GoDuration, Hook, Labels, LogConfig, RawExecConfig, Resources, Signal, Task, TaskGroup,
     diagnostic::did_you_mean, driver,
@@ -31,7 +31,7 @@ impl Checker<'_> {
         self.resources(at.field("Resources"), &task.resources);
         self.logs(at.field("LogConfig"), &task.log_config, group);
         if task.restart_policy != group.restart_policy {
-            self.restart(at.field("RestartPolicy"), &task.restart_policy);
+            self.restart_of_task(at.field("RestartPolicy"), &task.restart_policy);
         }
         if let Some(hook) = task.hook() {
             self.one_of(at.field("Lifecycle").field("Hook"), hook.as_str(), Hook::WORDS);
@@ -60,11 +60,11 @@ impl Checker<'_> {
     fn driver(&mut self, at: Place, task: &Task) {
         self.given(at.field("Driver"), &task.driver);
         for (option, problem) in driver::problems(task) {
-            // A driver that is refused anyway has its options checked only as advice, slips of the pen apart.
-            if support::runs(&task.driver) || problem.has_help() {
+            // A misspelling is worth an error even in a job that is refused anyway.
+            if problem.has_help() {
                 self.report(at.entry("Config", option), problem);
             } else {
-                self.warn(at.entry("Config", option), problem);
+                self.doomed(at.entry("Config", option), problem);
             }
         }
         let Some(config) = (task.driver == "raw_exec").then(|| RawExecConfig::of(task).ok()).flatten() else {
@@ -77,15 +77,15 @@ impl Checker<'_> {
             .chain(&config.work_dir)
             .any(|text| text.contains('\0'));
         self.require(!has_nul, at.field("Config"), "a command or an argument holds a NUL character");
-        let stays = config.command.starts_with('/') || !escapes(&config.command);
-        self.require(
-            stays,
-            at.entry("Config", "command"),
-            "a relative `command` can't lead out of the allocation's folder",
-        );
-        let is_absolute =
-            config.work_dir.is_none_or(|folder| folder.starts_with('/') || folder.starts_with("${"));
-        self.require(is_absolute, at.entry("Config", "work_dir"), "`work_dir` must be an absolute path");
+        for (option, path) in [("command", config.command), ("work_dir", config.work_dir.unwrap_or_default())]
+        {
+            let stays = path.starts_with('/') || !escapes(&path);
+            self.needs(
+                stays,
+                at.entry("Config", option),
+                "a relative path can't lead out of the allocation's folder",
+            );
+        }
     }
 
     fn stopping(&mut self, at: Place, group: &TaskGroup, task: &Task) {
@@ -105,7 +105,7 @@ impl Checker<'_> {
         if !signal.is_empty() && Signal::named(signal).is_none() {
             let in_full = format!("SIG{}", signal.to_uppercase().trim_start_matches("SIG"));
             let error = Diagnostic::error(format!("{signal:?} is not a signal"));
-            self.report(
+            self.doomed(
                 at.field("KillSignal"),
                 error.maybe_help(did_you_mean(&in_full, Signal::NAMES.iter().copied())),
             );
@@ -125,11 +125,6 @@ impl Checker<'_> {
             self.at_least(at.field("MemoryMaxMB"), resources.memory_max_mb, resources.memory_mb);
         }
         self.within(at.field("SecretsMB"), resources.secrets_mb, 0, resources.memory_mb.max(0));
-        self.require(
-            resources.disk_mb <= 0,
-            at.field("DiskMB"),
-            "disk is asked for in the group's `ephemeral_disk`",
-        );
     }
 
     fn logs(&mut self, at: Place, logs: &LogConfig, group: &TaskGroup) {

@@ -1,6 +1,6 @@
 //! Matches a file's blocks and attributes to the fields of the model.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{
     dynamic,
@@ -170,12 +170,13 @@ fn entries<'a>(
 /// The entries of a block such as `config`. Blocks that share a name are one entry.
 fn free_form<'a>(written: &Written<'a>, evaluator: &mut Evaluator) -> Vec<(&'a Name, Draft)> {
     let mut by_name: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
-    let mut attributes = BTreeSet::new();
     for item in written.body {
-        by_name.entry(&item.name.text).or_default().push(item);
-        if item.form == Form::Attribute && !attributes.insert(&item.name.text) {
+        let namesakes = by_name.entry(&item.name.text).or_default();
+        if namesakes.last().is_some_and(|last| last.form == Form::Attribute || item.form == Form::Attribute) {
             evaluator.note(item.name.at, set_twice(&item.name));
+            namesakes.clear();
         }
+        namesakes.push(item);
     }
     let entry = |items: Vec<&'a Item>| {
         let name = &items.first()?.name;

@@ -28,6 +28,14 @@ const SET_BY_SERVERS: &[(&str, &[&str])] = &[
     ("Check", &["Id"]),
 ];
 
+/// Nomad's servers add these constraints to a job, to find nodes that can do what every agent of Drover's can.
+const IMPLIED_CONSTRAINTS: [(&str, &str); 4] = [
+    ("${attr.nomad.version}", "semver"),
+    ("${attr.nomad.service_discovery}", "="),
+    ("${attr.consul.version}", "semver"),
+    ("${attr.os.signals}", "set_contains"),
+];
+
 pub(super) fn is_json(document: &Document) -> bool {
     document.text.trim_start().starts_with(['{', '['])
 }
@@ -69,7 +77,13 @@ impl<'a> Reader<'a> {
             None => self.value(Job::SHAPE, value, place),
         };
         match draft {
-            Some(draft) if self.errors.is_empty() => Ok((draft, self.notes)),
+            Some(mut draft) if self.errors.is_empty() => {
+                draft.each("TaskGroups").iter_mut().for_each(|group| {
+                    drop_implied(group);
+                    group.each("Tasks").iter_mut().for_each(drop_implied);
+                });
+                Ok((draft, self.notes))
+            }
             _ => Err(self.errors),
         }
     }
@@ -166,6 +180,17 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn drop_implied(block: &mut Draft) {
+    let is_implied = |rule: &Draft| {
+        IMPLIED_CONSTRAINTS.iter().any(|&(attribute, operator)| {
+            rule.text_of("LTarget") == Some(attribute) && rule.text_of("Operand") == Some(operator)
+        })
+    };
+    if let Some(Draft { content: Content::List(rules), .. }) = block.get_mut("Constraints") {
+        rules.retain(|rule| !is_implied(rule));
+    }
+}
+
 fn shown(path: &[Step]) -> String {
     path.iter().fold("Job".to_owned(), |mut text, step| {
         // Writing to a String can't fail.
@@ -183,7 +208,7 @@ fn whole(number: &serde_json::Number) -> Option<i64> {
     number.as_i64().or_else(|| number.as_f64().filter(exact).map(|float| float as i64))
 }
 
-pub(super) fn fits(value: &Value, depth: usize) -> bool {
+fn fits(value: &Value, depth: usize) -> bool {
     match value {
         Value::Array(items) => depth > 0 && items.iter().all(|item| fits(item, depth - 1)),
         Value::Object(entries) => depth > 0 && entries.values().all(|item| fits(item, depth - 1)),

@@ -12,6 +12,8 @@ use crate::{
     model::view::{Member, View, Viewed},
 };
 
+const MAX_WORD_BYTES: usize = 40;
+
 /// The rows for one kind of block, or for one driver's `config`.
 struct Section {
     /// The model's type, or the driver's name.
@@ -58,12 +60,6 @@ pub(super) fn check(checker: &mut Checker) {
     }
 }
 
-/// Whether this release has the driver.
-pub(super) fn runs(driver: &str) -> bool {
-    Section::of("Task")
-        .is_some_and(|task| task.verdicts("driver", Some(driver), false).eq([Verdict::Honoured]))
-}
-
 struct Uses<'a, 'b> {
     checker: &'a Checker<'b>,
     /// The first use of each feature, and how many others there are.
@@ -80,7 +76,7 @@ impl Uses<'_, '_> {
             if !is_default || text.is_some_and(|text| !text.is_empty()) {
                 section
                     .verdicts(field.name(), text, *is_default)
-                    .for_each(|verdict| self.note(at.field(field.json), verdict));
+                    .for_each(|verdict| self.note(at.field(field.json), verdict, text));
             }
             match view {
                 View::Block(..) => self.block(at.field(field.json), *value),
@@ -107,7 +103,7 @@ impl Uses<'_, '_> {
         for (option, _) in options {
             section
                 .verdicts(option, None, false)
-                .for_each(|verdict| self.note(at.entry("Config", option), verdict));
+                .for_each(|verdict| self.note(at.entry("Config", option), verdict, None));
         }
     }
 
@@ -120,15 +116,22 @@ impl Uses<'_, '_> {
                 ports.map(|port| port.label).collect::<BTreeSet<_>>()
             });
             for _ in all.filter(|label| !labels.insert(*label)) {
-                self.note(Place::JOB.item("TaskGroups", index), table::SHARED_PORT_LABEL);
+                self.note(Place::JOB.item("TaskGroups", index), table::SHARED_PORT_LABEL, None);
             }
         }
     }
 
-    fn note(&mut self, at: Place, verdict: Verdict) {
+    fn note(&mut self, at: Place, verdict: Verdict, value: Option<&str>) {
         if let Some((_, others)) = self.found.get_mut(&verdict) {
             *others += 1;
-        } else if let Some(finding) = verdict.finding() {
+        } else if let Some(mut finding) = verdict.finding() {
+            // A row may cover many values, and a job in JSON has no line to show which it was.
+            if let Some(word) = value.filter(|word| {
+                word.len() <= MAX_WORD_BYTES
+                    && finding.feature().is_some_and(|feature| !feature.contains(word))
+            }) {
+                finding = finding.aside(&format!("{} = {word:?}", at.name()));
+            }
             self.found.insert(verdict, (at.mark(finding, self.checker.job, self.checker.origin), 0));
         }
     }

@@ -76,7 +76,8 @@ pub(super) const TABLE: &[Section] = &[
         Row("secret", Set, NotYet("secret blocks")),
         Row("dispatch_payload", Set, NotYet("parameterized jobs")),
         Row("volume_mount", Set, VOLUMES),
-        Row("identity identities", Set, IDENTITY),
+        Row("identity", Set, Honoured),
+        Row("identities", Set, IDENTITY),
         Row("kind", Set, CONNECT),
         Row("schedule", Set, NotYet("task schedules")),
         Row("vault", Set, VAULT),
@@ -91,7 +92,8 @@ pub(super) const TABLE: &[Section] = &[
         Row("oom_score_adj", Set, NotYet("oom_score_adj")),
     ] },
     Section { block: "Resources", rows: &[
-        Row("cpu memory network disk", Set, Honoured),
+        Row("cpu memory network", Set, Honoured),
+        Row("disk", Set, Warned("a task's disk", "no effect, so set `size` in the group's `ephemeral_disk`")),
         Row("cores numa", Set, NotYet("reserved cores")),
         Row("device", Set, Refused("devices", "give such nodes a datacenter of their own, and open the device from the task")),
         Row("memory_max", Set, Warned("memory_max", "no effect, since raw_exec does not limit memory")),
@@ -159,6 +161,10 @@ pub(super) const TABLE: &[Section] = &[
     ] },
     Section { block: "LogConfig", rows: &[
         Row("max_files max_file_size disabled enabled", Set, Honoured),
+    ] },
+    Section { block: "Identity", rows: &[
+        Row("name aud ttl service_name change_mode change_signal", Set, Honoured),
+        Row("env file filepath", Set, IDENTITY),
     ] },
     Section { block: "Volume", rows: &[
         Row("type", Is(&["csi"]), CSI),

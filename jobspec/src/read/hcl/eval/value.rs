@@ -31,6 +31,9 @@ pub(crate) struct Mismatch {
 }
 
 impl Value {
+    /// Even a map of one entry takes a whole node of its tree.
+    pub(crate) const MAP_BYTES: usize = 512;
+
     /// HCL composes accents, so that two spellings of one letter are equal.
     pub(crate) fn normalised(text: &str) -> Self {
         Self::Text(if text.is_ascii() { text.to_owned() } else { text.nfc().collect() })
@@ -129,7 +132,7 @@ impl Value {
             Self::Map(entries) => {
                 let entry =
                     |(key, value): (&String, &Self)| Some(key.len() + value.weight(depth.checked_sub(1)?)?);
-                entries.iter().map(entry).sum::<Option<usize>>().map(|bytes| bytes + MAP_BYTES)
+                entries.iter().map(entry).sum::<Option<usize>>().map(|bytes| bytes + Self::MAP_BYTES)
             }
         };
         Some(size_of::<Self>() + inner?)
@@ -179,9 +182,6 @@ impl Value {
         }
     }
 }
-
-/// Even a map of one entry takes a whole node of its tree.
-const MAP_BYTES: usize = 512;
 
 impl From<serde_json::Value> for Value {
     fn from(json: serde_json::Value) -> Self {

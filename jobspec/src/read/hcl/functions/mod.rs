@@ -1,10 +1,17 @@
 //! The functions that Nomad offers a job file. `can`, `convert` and `try` are the evaluator's own.
 
 mod collection;
+mod digest;
+mod encoding;
 mod file;
+mod format;
+mod network;
 mod numeric;
 mod pattern;
 mod text;
+mod time;
+mod yaml_decode;
+mod yaml_encode;
 
 use super::{
     eval::{Evaluated, Fault, Map, Mismatch, Number, Value},
@@ -15,7 +22,20 @@ use crate::{
     diagnostic::{Span, did_you_mean},
 };
 
-const GROUPS: &[&[Function]] = &[collection::ALL, file::ALL, numeric::ALL, pattern::ALL, text::ALL];
+const GROUPS: &[&[Function]] = &[
+    collection::ALL,
+    digest::ALL,
+    encoding::ALL,
+    file::ALL,
+    format::ALL,
+    network::ALL,
+    numeric::ALL,
+    pattern::ALL,
+    text::ALL,
+    time::ALL,
+    yaml_decode::ALL,
+    yaml_encode::ALL,
+];
 const OF_EVALUATOR: [(&str, &str); 3] =
     [("can", "can(expression)"), ("convert", "convert(value, type)"), ("try", "try(expression, ...)")];
 

@@ -174,6 +174,9 @@ impl<'a> Lowering<'a> {
             ObjectKey::Expression(Expression::String(text)) => {
                 Some(Name { text: text.value().clone(), at: span(text) })
             }
+            ObjectKey::Expression(Expression::Null(null)) => {
+                Some(Name { text: "null".to_owned(), at: span(null) })
+            }
             ObjectKey::Expression(_) => None,
         };
         if let Some(names) = object.iter().map(|(key, _)| written(key)).collect::<Option<Vec<_>>>() {
@@ -183,6 +186,9 @@ impl<'a> Lowering<'a> {
         }
         let key = |key: &ObjectKey| match key {
             ObjectKey::Ident(ident) => Expr { at: span(ident), kind: Kind::Literal(ident.as_str().into()) },
+            ObjectKey::Expression(Expression::Null(null)) => {
+                Expr { at: span(null), kind: Kind::Literal("null".into()) }
+            }
             ObjectKey::Expression(expression) => self.expr(expression),
         };
         Kind::Object(object.iter().map(|(name, value)| (key(name), self.expr(value.expr()))).collect())
