@@ -1,6 +1,11 @@
 //! Tests of the real `drover` binary. They share one test binary, since linking dominates the build.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "helpers fail a test by panicking")]
+#![expect(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "helpers fail a test by panicking"
+)]
 
 mod support;
 

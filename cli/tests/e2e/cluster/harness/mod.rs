@@ -45,8 +45,8 @@ fn skips(is_missing: bool, need: &str) -> bool {
     if is_missing {
         assert!(env::var("CI").as_deref() != Ok("true"), "this test needs {need}, and CI skips nothing");
         // Not `eprintln!`, which is hidden for a test that passes.
-        let test = thread::current();
-        writeln!(std::io::stderr(), "skipped {}: it needs {need}", test.name().unwrap_or("a test")).unwrap();
+        let notice = format!("skipped {}: it needs {need}\n", thread::current().name().unwrap_or("a test"));
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     is_missing
 }
