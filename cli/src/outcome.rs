@@ -43,7 +43,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Output(#[from] OutputError),
     #[error(
-        "gave up after {} seconds without an answer. The change was accepted; `{command}` shows how it went.\n{source}",
+        "gave up after {} seconds without an answer. The change was accepted; \
+         `{command}` shows how it went.\n{source}",
         Patience::LIMIT.as_secs()
     )]
     LostTouch { command: String, source: RequestError },

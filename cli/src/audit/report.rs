@@ -75,7 +75,10 @@ impl Report {
             [(jobs, "job"), (deployments, "deployment"), (allocations, "allocation"), (services, "service")];
         let records = records.map(|(number, noun)| count(number, noun)).join(", ");
         let scope = match self.product {
-            Product::Drover => format!(" in {records} and {}.", count(hosts, "host")),
+            Product::Drover if hosts == nodes => format!(" in {records} and {}.", count(hosts, "host")),
+            Product::Drover => {
+                format!(" in {records} and {hosts} of {}; the rest are out of reach.", count(nodes, "host"))
+            }
             Product::Nomad => {
                 format!(" in Nomad's {records} and {}. Its hosts can't be examined.", count(nodes, "node"))
             }
@@ -127,14 +130,13 @@ fn command(remedy: &Remedy, address: &str, namespace: &str) -> Option<String> {
 }
 
 fn advice(remedy: Remedy) -> Option<String> {
-    match remedy {
-        Remedy::PurgeJob { .. } => {
-            Some("Try `nomad system gc` first. The command below stops the job, until you run it again.".to_owned())
-        }
+    let advice = match &remedy {
+        Remedy::PurgeJob { .. } => "Try `nomad system gc` first. This stops the job, until you run it again:",
         Remedy::FailJoblessDeployment { .. } => {
-            Some("If this is refused for want of the job, restart the servers: they cancel it as they restore a snapshot.".to_owned())
+            "Nomad may refuse this for want of the job. Its servers cancel it when they restore a snapshot."
         }
-        Remedy::Advice(advice) => Some(advice),
-        _ => None,
-    }
+        Remedy::Advice(advice) => advice,
+        _ => return None,
+    };
+    Some(advice.to_owned())
 }

@@ -32,9 +32,12 @@ pub(crate) enum RequestError {
 }
 
 impl RequestError {
-    pub(super) fn after_connecting(address: Address, error: &legacy::Error) -> Self {
-        let hyper = error.source().and_then(|source| source.downcast_ref::<hyper::Error>());
-        if hyper.is_some_and(hyper::Error::is_parse) {
+    pub(super) fn after_connecting(address: Address, error: &legacy::Error, recognised: bool) -> Self {
+        // When the connection itself fails, the innermost error is the system's or one of these.
+        let is_garbled = |error: &hyper::Error| {
+            !(error.is_incomplete_message() || error.is_canceled() || error.is_closed())
+        };
+        if !recognised && innermost(error).downcast_ref().is_some_and(is_garbled) {
             Self::Stranger { address, cause: "it does not speak HTTP/1".to_owned() }
         } else {
             Self::Broken { address, cause: root_cause(error) }
@@ -67,6 +70,9 @@ impl RequestError {
 
 /// The innermost cause, which is the one that means something to a user.
 pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.last().unwrap_or(error).to_string()
+    innermost(error).to_string()
+}
+
+fn innermost<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }

@@ -177,7 +177,9 @@ impl Client {
             self.put_last(&address);
             match failure {
                 Some(error) if error.is_connect() => cause = root_cause(&error),
-                Some(error) => return Err(RequestError::after_connecting(address, &error)),
+                Some(error) => {
+                    return Err(RequestError::after_connecting(address, &error, self.recognised.get()));
+                }
                 None => return Err(RequestError::Silent { address, waited: limit }),
             }
         }

@@ -1,5 +1,6 @@
 //! `drover deployment fail`, `pause` and `resume`
 
+use clap::builder::NonEmptyStringValueParser;
 use drover_proto::api::{self, DeploymentUpdateResponse, PauseRequest};
 use serde_json::{Value, json};
 
@@ -23,6 +24,7 @@ pub(crate) enum Deployment {
 #[derive(clap::Args)]
 pub(crate) struct Steer {
     /// The job's name
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     job: String,
     #[command(flatten)]
     waiting: Waiting,

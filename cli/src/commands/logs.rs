@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use drover_proto::api::{Allocation, TaskPhase};
+use drover_proto::api::{Allocation, TaskPhase, TaskState};
 use serde_json::Value;
 
 use crate::{
@@ -85,11 +85,18 @@ impl Logs {
         allocation::sort(&mut candidates);
         let row = |a: &&Allocation| {
             let [job, slot, node] = [a.job_id.as_str(), slot(a), &a.node_name].map(Line::plain);
-            [Line::plain(short(&a.id)).indented(1), job, slot, node, Phase::of(a).line()]
+            [
+                Line::plain(short(&a.id)).indented(1),
+                job,
+                slot,
+                Line::plain(format!("v{}", a.job_version)),
+                node,
+                Phase::of(a).line(),
+            ]
         };
         Err(Error::Ambiguous {
             question: format!("{:?} could mean any of these allocations. Name one by its id:", self.subject),
-            candidates: table([""; 5], candidates.iter().map(row)),
+            candidates: table([""; 6], candidates.iter().map(row)),
         })
     }
 
@@ -110,16 +117,14 @@ impl Logs {
         Ok(allocation)
     }
 
+    /// A task that the group lacks is not waited for.
     fn has_started(&self, allocation: &Allocation) -> bool {
-        let mut meant = allocation
-            .task_states
-            .iter()
-            .filter(|(name, _)| self.task.as_ref().is_none_or(|task| task == *name));
-        let is_waiting =
-            |state: &drover_proto::api::TaskState| state.state == TaskPhase::Pending && state.restarts == 0;
-        // A task that the group lacks is never waited for.
-        !allocation.task_states.is_empty()
-            && (meant.clone().next().is_none() || meant.any(|(_, state)| !is_waiting(state)))
+        let was_tried = |state: &TaskState| state.state != TaskPhase::Pending || state.restarts > 0;
+        let tasks = &allocation.task_states;
+        match &self.task {
+            Some(task) => !tasks.is_empty() && tasks.get(task).is_none_or(was_tried),
+            None => tasks.values().any(was_tried),
+        }
     }
 
     fn choose_task<'a>(&'a self, allocation: &'a Allocation) -> Result<&'a str, Error> {

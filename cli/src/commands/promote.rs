@@ -1,5 +1,6 @@
 //! `drover promote`
 
+use clap::builder::NonEmptyStringValueParser;
 use drover_proto::api::{DeploymentUpdateResponse, PromoteRequest};
 
 use super::{
@@ -16,6 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 pub(crate) struct Promote {
     /// The job's name
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     job: String,
     /// Promote only this group; may be repeated [default: all]
     #[arg(long = "group", value_name = "NAME")]

@@ -1,5 +1,6 @@
 //! `drover stop`
 
+use clap::builder::NonEmptyStringValueParser;
 use drover_proto::api::DeregisterResponse;
 use serde_json::json;
 
@@ -14,6 +15,7 @@ use crate::{
 #[derive(clap::Args)]
 pub(crate) struct Stop {
     /// The job's name
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     job: String,
     /// Also remove the job and its history
     #[arg(long)]

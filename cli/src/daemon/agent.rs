@@ -9,7 +9,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::{
     config_file::{self, parsed},
-    process::{ENDING_SIGNALS, cancel_on, log_to_stderr},
+    process::{ENDING_SIGNALS, cancel_on, log_to_stderr, log_without_times},
 };
 use crate::{
     job_file::assignment,
@@ -132,7 +132,7 @@ impl Reset {
     async fn execute(self) -> Result<Exit, Error> {
         let file: Settings = config_file::read(self.config.as_deref())?;
         let data_dir = config_file::data_dir(self.data_dir, file.data_dir, self.config.as_deref())?;
-        log_to_stderr(LevelFilter::WARN);
+        log_without_times(LevelFilter::WARN);
         let cleared = drover_agent::reset(&data_dir, self.name.or(file.name).as_deref()).await?;
         let cleared = count(cleared, "allocation");
         terminal::print(&[Line::plain(format!("Cleared {cleared} and the data in {}", data_dir.display()))])?;

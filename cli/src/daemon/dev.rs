@@ -14,7 +14,7 @@ use tokio::{signal::unix::SignalKind, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
-use super::process::{ENDING_SIGNALS, cancel_on, log_to_stderr};
+use super::process::{ENDING_SIGNALS, cancel_on, log_without_times};
 use crate::{
     client::{Client, JobName, Route, Target},
     commands::submit,
@@ -83,7 +83,7 @@ fn put_first_on_path(folder: &Path) {
 impl Prepared {
     pub(crate) async fn execute(self) -> Result<Exit, Error> {
         let ending = cancel_on(&[&ENDING_SIGNALS[..], &[SignalKind::hangup(), SignalKind::quit()]].concat())?;
-        log_to_stderr(self.dev.log_level);
+        log_without_times(self.dev.log_level);
         let folder = self.folder.display();
         let made = fs::DirBuilder::new().mode(0o700).create(&self.folder);
         made.map_err(Error::host(format!("make the folder {folder}")))?;
@@ -147,8 +147,8 @@ impl Prepared {
         terminal::print(&[up.then(", with one server and one agent."), Line::blank()])?;
         let mut name = None;
         if let Some(job) = &self.job {
-            let (job, since) = submit(&client, RegisterRequest::new(job.clone()), false).await?;
-            Follower::new(&client, &job, since.index, false).rollout().await?;
+            let (job, answer) = submit(&client, RegisterRequest::new(job.clone()), false).await?;
+            Follower::new(&client, &job, answer.index, false).rollout().await?;
             terminal::print(&[Line::blank()])?;
             name = Some(job);
         }

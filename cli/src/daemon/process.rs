@@ -6,7 +6,16 @@ use futures_util::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    Registry,
+    filter::Targets,
+    fmt::{
+        Layer,
+        format::{DefaultFields, Format},
+    },
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
 use crate::{outcome::Error, terminal};
 
@@ -26,13 +35,24 @@ pub(super) fn cancel_on(kinds: &[SignalKind]) -> Result<CancellationToken, Error
 }
 
 pub(super) fn log_to_stderr(level: LevelFilter) {
-    // Libraries speak of their own insides. Drover says what those mean for the cluster.
-    let targets = Targets::new().with_target("drover", level);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
+    tracing_subscriber::registry().with(lines()).with(only_ours(level)).init();
+}
+
+/// For a command that someone is watching.
+pub(super) fn log_without_times(level: LevelFilter) {
+    tracing_subscriber::registry().with(lines().without_time()).with(only_ours(level)).init();
+}
+
+fn lines() -> Layer<Registry, DefaultFields, Format, fn() -> io::Stderr> {
+    tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr as fn() -> _)
         .with_ansi(terminal::takes_colour(&io::stderr()))
         .with_target(false)
         // It would report a closed standard error on standard error, and panic.
-        .log_internal_errors(false);
-    tracing_subscriber::registry().with(targets).with(lines).init();
+        .log_internal_errors(false)
+}
+
+/// Libraries speak of their own insides. Drover says what those mean for the cluster.
+fn only_ours(level: LevelFilter) -> Targets {
+    Targets::new().with_target("drover", level)
 }

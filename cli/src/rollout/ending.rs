@@ -13,7 +13,10 @@ use crate::{
         placement,
     },
     outcome::Exit,
-    terminal::{Line, Tone, table, words::count},
+    terminal::{
+        Line, Tone, table,
+        words::{count, short},
+    },
 };
 
 const MAX_ADDRESSES: usize = 10;
@@ -121,7 +124,7 @@ impl Ending<'_> {
         let untold = troubles(latest).into_iter().filter(|_| latest.modify_index < self.since);
         let mut lines: Vec<_> = untold.map(|trouble| about(latest, trouble.line())).collect();
         lines.push(Line::new(Tone::Bad, headline));
-        let allocation = JobName::new(&self.job.namespace, &crate::terminal::words::short(&latest.id));
+        let allocation = JobName::new(&self.job.namespace, &short(&latest.id));
         let logs = self.target.command_for(&["logs", "--stderr"], &allocation);
         lines.extend(self.advice("To see more:", &["status"]));
         lines.push(Line::new(Tone::Command, logs).indented(1));

@@ -2,15 +2,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
-use drover_proto::api::{Allocation, DeploymentStatus, Node, NodeStatus};
+use drover_proto::api::{Allocation, Node, NodeStatus};
 use futures_util::{TryStreamExt, future::join_all};
 use tokio::time::{Instant, timeout};
 
 use super::{
     ending::Ending,
+    hold_up::HoldUp,
     story::{News, Story},
     verdict::{Verdict, judge},
     view::View,
@@ -39,13 +40,13 @@ pub(crate) struct Follower<'a> {
     patience: Patience,
     /// The log entry whose consequences are followed.
     since: u64,
-    paused: bool,
+    hold_up: Option<HoldUp>,
 }
 
 impl<'a> Follower<'a> {
     pub(crate) fn new(client: &'a Client, job: &'a JobName, since: u64, json: bool) -> Self {
         let (live, story, patience) = (Live::start(json), Story::since(since), Patience::default());
-        Self { client, job, json, started: Instant::now(), live, story, patience, since, paused: false }
+        Self { client, job, json, started: Instant::now(), live, story, patience, since, hold_up: None }
     }
 
     /// Follows a rollout to its end, and then its rollback if it has one.
@@ -169,15 +170,20 @@ impl<'a> Follower<'a> {
 
     async fn show(&mut self, view: &View) -> Result<(), Error> {
         self.tell(&view.allocations.value).await?;
-        let paused = view.deployment().is_some_and(|rollout| rollout.status == DeploymentStatus::Paused);
-        if paused && !self.paused {
-            let resume = self.client.target().command_for(&["deployment", "resume"], self.job);
-            let line = Line::new(Tone::Warning, "The rollout is paused. ").then("To go on: ");
-            self.live.tell(&[line.and(Tone::Command, resume)])?;
+        let hold_up = view.deployment().and_then(HoldUp::of);
+        if let Some((hold_up, rollout)) =
+            hold_up.filter(|new| Some(*new) != self.hold_up).zip(view.deployment())
+        {
+            self.live.tell(&[hold_up.line(
+                rollout,
+                self.client.target(),
+                self.job,
+                SystemTime::now().into(),
+            )])?;
         }
-        self.paused = paused;
+        self.hold_up = hold_up;
         let doing = match view.deployment() {
-            _ if paused => "Paused".to_owned(),
+            _ if hold_up == Some(HoldUp::Paused) => "Paused".to_owned(),
             Some(rollout) if !rollout.status.has_ended() => {
                 format!("Rolling out version {}", rollout.job_version)
             }

@@ -4,6 +4,7 @@
 
 mod ending;
 mod follow;
+mod hold_up;
 mod story;
 mod verdict;
 mod view;

@@ -35,28 +35,43 @@ fn with(mut record: Value, changes: Value) -> Value {
 }
 
 fn job(id: &str) -> Value {
-    let group = json!({"Name": "g", "Count": 2, "Update": {"Canary": 2}, "Tasks": [{"KillTimeout": 5_000_000_000_u64}]});
-    json!({"ID": id, "Namespace": "shop", "Type": "service", "CreateIndex": 5, "Meta": null, "TaskGroups": [group]})
+    let group = json!({
+        "Name": "g", "Count": 2, "Update": {"Canary": 2},
+        "Tasks": [{"KillTimeout": 5_000_000_000_u64}],
+    });
+    json!({
+        "ID": id, "Namespace": "shop", "Type": "service", "CreateIndex": 5, "Meta": null,
+        "TaskGroups": [group],
+    })
 }
 
 fn allocation(id: &str, desired: &str, status: &str) -> Value {
     json!({
-        "ID": id, "Namespace": "shop", "JobID": "web", "JobType": "service", "TaskGroup": "g", "Name": "web.g[0]",
-        "NodeID": "n1", "DesiredStatus": desired, "ClientStatus": status, "ModifyTime": 1,
+        "ID": id, "Namespace": "shop", "JobID": "web", "JobType": "service", "TaskGroup": "g",
+        "Name": "web.g[0]", "NodeID": "n1", "DesiredStatus": desired, "ClientStatus": status, "ModifyTime": 1,
         "TaskStates": if status == "running" { json!({"t": {"State": "running"}}) } else { Value::Null },
     })
 }
 
 fn deployment(id: &str, job: &str, status: &str, index: u64) -> Value {
-    json!({"ID": id, "Namespace": "shop", "JobID": job, "Status": status, "CreateIndex": index, "JobCreateIndex": 5})
+    json!({
+        "ID": id, "Namespace": "shop", "JobID": job, "Status": status,
+        "CreateIndex": index, "JobCreateIndex": 5,
+    })
 }
 
 fn service(id: &str, allocation: &str) -> Value {
-    json!({"ID": id, "ServiceName": "web", "Namespace": "shop", "AllocID": allocation, "Address": "192.0.2.1", "Port": 80})
+    json!({
+        "ID": id, "ServiceName": "web", "Namespace": "shop", "AllocID": allocation,
+        "Address": "192.0.2.1", "Port": 80,
+    })
 }
 
 fn holding(allocation: &str, processes: u32) -> Value {
-    json!({"AllocID": allocation, "Folder": true, "Tasks": [{"Task": "t", "Cgroup": processes > 0, "Processes": processes}]})
+    json!({
+        "AllocID": allocation, "Folder": true, "Tasks": [{"Task": "t",
+        "Cgroup": processes > 0, "Processes": processes}],
+    })
 }
 
 fn just_now() -> Value {

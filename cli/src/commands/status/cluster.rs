@@ -1,5 +1,7 @@
 //! The whole cluster on one screen.
 
+use std::collections::BTreeMap;
+
 use drover_jobspec::runtime::Timestamp;
 use drover_proto::api::{
     Allocation, Deployment, DeploymentStatus, GroupSummary, JobStub, Node, NodeStatus, RaftConfiguration,
@@ -61,7 +63,7 @@ impl Overview {
     }
 
     fn jobs(&self, now: Timestamp) -> Vec<Line> {
-        let rollouts: std::collections::BTreeMap<_, _> =
+        let rollouts: BTreeMap<_, _> =
             self.deployments.iter().map(|d| (JobName::new(&d.namespace, &d.job_id), d)).collect();
         let row = |job: &JobStub| {
             let name = JobName::new(&job.namespace, &job.id);
@@ -123,8 +125,10 @@ impl Overview {
 
     fn servers(&self) -> Vec<Line> {
         let row = |server: &RaftServer| {
-            let role = if server.leader { Line::new(Tone::Good, "leader") } else { Line::plain("follower") };
-            [Line::new(Tone::Strong, &server.node), Line::plain(&server.address), role]
+            // Membership does not say whether the others are up, so they get no word.
+            let role = Line::new(Tone::Good, if server.leader { "leader" } else { "" });
+            let name = server.node.strip_suffix(".global").unwrap_or(&server.node);
+            [Line::new(Tone::Strong, name), Line::plain(&server.address), role]
         };
         table(["SERVER", "ADDRESS", "ROLE"], self.servers.iter().map(row))
     }

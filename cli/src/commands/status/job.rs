@@ -95,7 +95,7 @@ impl JobStatus {
         let Some(job) = self.declared.as_ref().filter(|job| !job.standing.stop) else { return Vec::new() };
         let row = |group: &DeclaredGroup| {
             let own = self.allocations.iter().filter(|allocation| allocation.task_group == group.name);
-            let up = own.filter(|allocation| Phase::of(allocation).is_up()).count() as u64;
+            let up = own.filter(|allocation| runs(allocation)).count() as u64;
             let tone = if up < group.count { Tone::Warning } else { Tone::Good };
             [Line::plain(&group.name), Line::plain(group.count), Line::new(tone, up)]
         };
@@ -195,10 +195,13 @@ pub(super) fn state(status: api::JobStatus, stopped: bool) -> Line {
     }
 }
 
+fn runs(allocation: &Allocation) -> bool {
+    is_live(allocation) && allocation.client_status == api::ClientStatus::Running
+}
+
 /// Asks about a bounded number, those not known to be healthy first.
 async fn failing_checks(client: &Client, allocations: &[Allocation]) -> BTreeMap<String, Vec<CheckResult>> {
-    let runs = |a: &&Allocation| is_live(a) && a.client_status == api::ClientStatus::Running;
-    let mut running: Vec<_> = allocations.iter().filter(runs).collect();
+    let mut running: Vec<_> = allocations.iter().filter(|allocation| runs(allocation)).collect();
     running.sort_by_key(|allocation| Phase::of(allocation) == Phase::Healthy);
     let asked =
         running.into_iter().take(MAX_EXPLAINED).map(async |a| (a.id.clone(), client.failing_checks(a).await));

@@ -22,7 +22,10 @@ fn view(count: u64, deployments: Value, allocations: Value) -> View {
 }
 
 fn deployment(status: &str, groups: Value) -> Value {
-    json!([{"JobVersion": 1, "JobSpecModifyIndex": SINCE, "ModifyIndex": 20, "Status": status, "TaskGroups": groups}])
+    json!([{
+        "JobVersion": 1, "JobSpecModifyIndex": SINCE, "ModifyIndex": 20, "Status": status,
+        "TaskGroups": groups,
+    }])
 }
 
 fn allocation(version: u64, desired: &str, status: &str) -> Value {
@@ -41,7 +44,12 @@ fn a_rollout_has_not_ended_until_what_it_replaced_has_stopped() {
 
 #[test]
 fn promotion_is_asked_for_only_when_nothing_else_can_move() {
-    let canary = |healthy, auto| json!({"DesiredCanaries": 1, "DesiredTotal": 3, "HealthyAllocs": healthy, "AutoPromote": auto});
+    let canary = |healthy, auto| {
+        json!({
+            "DesiredCanaries": 1, "DesiredTotal": 3, "HealthyAllocs": healthy,
+            "AutoPromote": auto,
+        })
+    };
     let plain = |healthy| json!({"DesiredTotal": 2, "HealthyAllocs": healthy});
     let with = |groups| judge(&view(3, deployment("running", groups), json!([])), SINCE);
     assert_eq!(with(json!({"a": canary(0, false)})), None);

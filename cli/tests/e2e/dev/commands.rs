@@ -1,20 +1,35 @@
 //! What each command prints, when it returns, and with what code.
 
+use std::{path::Path, process::Stdio};
+
 use rustix::process::Signal;
 
 use super::{Dev, Running, get};
-use crate::support::command::{Ran, Run, example};
+use crate::support::command::{Ran, Run, example, write};
+
+/// A job `j` whose one task is a shell script.
+fn script_job(group: &str, script: &str) -> String {
+    format!(
+        r#"job "j" {{
+          group "g" {{
+            {group}
+            task "t" {{
+              driver       = "raw_exec"
+              kill_timeout = "5s"
+              config {{
+                command = "sh"
+                args    = ["-c", {script:?}]
+              }}
+              resources {{ memory = 16 }}
+            }}
+          }}
+        }}"#
+    )
+}
 
 impl Dev {
-    /// Runs a job `j` whose one task is a shell script.
     fn run_script(&self, group: &str, script: &str) -> Ran {
-        let task = format!(
-            "driver = \"raw_exec\"\nkill_timeout = \"4s\"\nconfig {{\ncommand = \"sh\"\nargs = [\"-c\", {script:?}]\n}}"
-        );
-        let job = format!(
-            "job \"j\" {{\ngroup \"g\" {{\n{group}\ntask \"t\" {{\n{task}\nresources {{\nmemory = 16\n}}\n}}\n}}\n}}"
-        );
-        self.drover(&["run", "-"]).run_with_input(&job)
+        self.drover(&["run", "-"]).run_with_input(&script_job(group, script))
     }
 }
 
@@ -97,6 +112,16 @@ fn a_failed_rollout_shows_the_tasks_last_words_and_is_followed_through_its_rever
 }
 
 #[test]
+fn a_rollout_that_waits_for_its_deadline_says_how_to_fail_it_and_ctrl_c_only_detaches() {
+    let dev = Dev::start(&[]);
+    let file = write(dev.temporary.path(), "j.nomad", script_job(NO_RESTARTS, "exit 3"));
+    let mut run = Running::start(dev.drover(&["run"]).arg(file).stderr(Stdio::null()));
+    run.says("To fail it now: drover deployment fail j");
+    assert_eq!(run.end(Signal::INT), Some(130));
+    dev.drover(&["status", "j"]).run().prints("Deployment is running").prints("task t: Exit Code: 3");
+}
+
+#[test]
 fn without_a_deployment_run_waits_for_the_tasks_themselves() {
     let dev = Dev::start(&[]);
     let group = format!("update {{\nmax_parallel = 0\n}}\n{NO_RESTARTS}");
@@ -114,7 +139,17 @@ fn a_slow_stop_says_what_it_waits_on_and_a_purged_job_shows_until_it_is_gone() {
     dev.drover(&["status"]).run().prints("STILL STOPPING");
     stop.says("waiting for task t to exit");
     stop.says("j is purged");
-    assert!(!std::path::Path::new(&process).exists());
+    assert!(!Path::new(&process).exists());
+}
+
+#[test]
+fn the_rpc_port_is_not_taken_for_the_api() {
+    let dev = Dev::start(&[]);
+    let rpc = dev.drover(&["status", "--json"]).run().json()["Servers"][0]["Address"].take();
+    dev.drover(&["status", "--address", rpc.as_str().unwrap()])
+        .run()
+        .exits(1)
+        .complains("the HTTP API's port");
 }
 
 #[test]

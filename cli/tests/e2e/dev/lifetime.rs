@@ -1,6 +1,12 @@
 //! It starts from nothing, and leaves nothing.
 
-use std::{fs, net::TcpListener, path::Path, thread, time::Instant};
+use std::{
+    fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    thread,
+    time::Instant,
+};
 
 use rustix::process::Signal;
 use tempfile::tempdir;
@@ -12,14 +18,27 @@ fn is_empty(folder: &Path) -> bool {
     fs::read_dir(folder).unwrap().next().is_none()
 }
 
-/// The command lines of the processes that work in `folder` or name it.
-fn processes_in(folder: &Path) -> Vec<String> {
-    let inside = |process: fs::DirEntry| {
-        let command = String::from_utf8_lossy(&fs::read(process.path().join("cmdline")).ok()?).into_owned();
-        let works_there = fs::read_link(process.path().join("cwd")).ok()?.starts_with(folder);
-        (works_there || command.contains(folder.to_str()?)).then_some(command)
+/// The `/proc` folders of the processes that work in `folder` or name it.
+fn processes_in(folder: &Path) -> Vec<PathBuf> {
+    let is_inside = |process: &PathBuf| {
+        let command = fs::read(process.join("cmdline")).unwrap_or_default();
+        fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(folder))
+            || String::from_utf8_lossy(&command).contains(folder.to_str().unwrap())
     };
-    fs::read_dir("/proc").unwrap().flatten().filter_map(inside).collect()
+    fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_inside).collect()
+}
+
+/// The agent's topmost cgroup around a process. Without root it has none.
+fn cgroup_of(process: &Path) -> Option<PathBuf> {
+    let listing = fs::read_to_string(process.join("cgroup")).ok()?;
+    let own = Path::new(listing.lines().find_map(|line| line.strip_prefix("0::/"))?);
+    let top = own
+        .ancestors()
+        .find(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"drover-")))?;
+    ["/sys/fs/cgroup", "/sys/fs/cgroup/unified"]
+        .map(|root| Path::new(root).join(top))
+        .into_iter()
+        .find(|path| path.exists())
 }
 
 #[test]
@@ -28,10 +47,13 @@ fn the_example_answers_and_each_signal_leaves_nothing_behind() {
         let mut dev = Dev::start(&[&example("hello.nomad")]);
         dev.process.says("hello version 0 is running");
         assert!(get(&dev.process.says("web[0]  ")).ends_with("Hello from hello.web[0]\n"));
-        assert_ne!(processes_in(dev.temporary.path()), [""; 0]);
+        let processes = processes_in(dev.temporary.path());
+        let cgroup = processes.iter().find_map(|process| cgroup_of(process));
+        assert!(!processes.is_empty());
         assert_eq!(dev.process.end(signal), Some(0));
-        assert_eq!(processes_in(dev.temporary.path()), [""; 0]);
+        assert_eq!(processes_in(dev.temporary.path()), Vec::<PathBuf>::new());
         assert!(is_empty(dev.temporary.path()));
+        assert_eq!(cgroup.filter(|cgroup| cgroup.exists()), None);
     }
 }
 
@@ -44,7 +66,7 @@ fn ctrl_c_during_start_up_leaves_nothing_behind() {
         thread::yield_now();
     }
     assert_eq!(dev.end(Signal::INT), Some(0));
-    assert_eq!(processes_in(temporary.path()), [""; 0]);
+    assert_eq!(processes_in(temporary.path()), Vec::<PathBuf>::new());
     assert!(is_empty(temporary.path()));
 }
 
