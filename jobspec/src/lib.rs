@@ -25,7 +25,9 @@ mod driver;
 pub mod limits;
 mod model;
 mod read;
+mod rule;
 pub mod runtime;
+mod schedule;
 mod validate;
 
 pub use change::{DiffKind, FieldDiff, Impact, JobDiff, ObjectDiff, TaskDiff, TaskGroupDiff, diff, impact};
@@ -33,4 +35,5 @@ pub use diagnostic::{Diagnostic, Diagnostics, Style};
 pub use driver::{ConfigError, RawExecConfig, Signal};
 pub use model::*;
 pub use read::{Files, Folder, Options, Read, Source, read, read_json};
+pub use rule::{Distinct, Rule, RuleError};
 pub use validate::{Validation, validate};

@@ -6,6 +6,12 @@ pub const MAX_FILE_BYTES: usize = 2 << 20;
 /// The allocations of one job, summed over its groups.
 pub const MAX_COUNT: u32 = 50_000;
 
+/// The payload of one dispatch.
+pub const MAX_PAYLOAD_BYTES: usize = 16 << 10;
+
+/// The `crons` of one periodic job.
+pub(crate) const MAX_CRONS: usize = 100;
+
 /// The length of a job's ID, and of the name of a group or task.
 pub(crate) const MAX_NAME_BYTES: usize = 128;
 

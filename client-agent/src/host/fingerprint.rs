@@ -50,15 +50,15 @@ pub(crate) fn take(config: &Config) -> Fingerprint {
         .collect();
     let drivers = drivers::enabled(config);
     attributes.extend(drivers.iter().map(|driver| (format!("driver.{driver}"), "1".to_owned())));
+    let name = config.name.clone().unwrap_or_else(host_name);
+    let address = config.advertise.unwrap_or(Ipv4Addr::LOCALHOST.into());
     Fingerprint {
-        name: config.name.clone().unwrap_or_else(host_name),
         datacenter: config.datacenter.clone(),
-        address: config.advertise.unwrap_or(Ipv4Addr::LOCALHOST.into()),
-        capacity,
         dynamic_ports: config.dynamic_ports,
         drivers,
         attributes,
         meta: config.meta.clone(),
+        ..Fingerprint::new(name, address, capacity)
     }
 }
 

@@ -89,6 +89,7 @@ impl Node {
                 slot: 0,
                 address: [127, 0, 0, 1].into(),
                 ports,
+                inherits: None,
             },
             modify_index: Index(0),
             spec: SpecKey { job: Incarnation(1), version: Version(0) },
@@ -226,7 +227,12 @@ fn an_http_check_passes_once_the_task_answers_well() {
     node.start();
     node.place(
         job,
-        vec![BoundPort { label: "http".into(), value: web.local_addr().unwrap().port(), to: None }],
+        vec![BoundPort {
+            label: "http".into(),
+            value: web.local_addr().unwrap().port(),
+            to: None,
+            address: None,
+        }],
     );
 
     web.set_nonblocking(true).unwrap();

@@ -34,7 +34,7 @@ macro_rules! costs {
 // `meta` is merged from all three levels before a task sees it, so `of_meta` has the last word on it.
 costs! {
     fn of_job(Job) {
-        Replace: id, name, namespace, region, job_type;
+        Replace: id, name, namespace, region, job_type, origin;
         InPlace: priority, all_at_once, datacenters, node_pool, constraints, affinities, spreads, multiregion,
             periodic, parameterized_job, meta;
         Nothing: task_groups, update, reschedule, migrate, ui;

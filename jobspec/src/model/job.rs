@@ -1,7 +1,7 @@
 //! The `job` block.
 
 use super::{
-    Affinity, Constraint, GoDuration, Labels, MigrateDefaults, RescheduleDefaults, Spread, TaskGroup,
+    Affinity, Constraint, GoDuration, Labels, MigrateDefaults, Origin, RescheduleDefaults, Spread, TaskGroup,
     UpdateStrategy,
 };
 
@@ -41,6 +41,10 @@ blocks! {
         parameterized_job: Option<Box<Parameterized>> as "ParameterizedJob" in "parameterized";
         meta: Labels as "Meta";
         ui: Option<Box<Ui>> as "UI";
+    }
+    + stored only {
+        /// Set by [`Job::launched`] and [`Job::dispatched`].
+        origin: Option<Box<Origin>>;
     }
 
     pub struct Periodic {
@@ -98,6 +102,20 @@ blocks! {
 impl Job {
     pub fn group(&self, name: &str) -> Option<&TaskGroup> {
         self.task_groups.iter().find(|group| group.name == name)
+    }
+
+    /// Whether each group runs once on every node that suits it.
+    pub fn is_per_node(&self) -> bool {
+        matches!(self.job_type, JobType::System | JobType::Sysbatch)
+    }
+
+    /// Whether its tasks are meant to end.
+    pub fn is_finite(&self) -> bool {
+        matches!(self.job_type, JobType::Batch | JobType::Sysbatch)
+    }
+
+    pub fn pool(&self) -> &str {
+        if self.node_pool.is_empty() { "default" } else { &self.node_pool }
     }
 
     /// Whether `datacenters` names this one. `*` stands for any run of characters.

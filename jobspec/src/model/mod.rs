@@ -9,7 +9,9 @@ pub(crate) mod schema;
 pub(crate) mod draft;
 pub(crate) mod view;
 
+mod child;
 mod connect;
+mod disconnect;
 mod duration;
 mod gateway;
 mod group;
@@ -25,7 +27,9 @@ mod task;
 
 use std::collections::BTreeMap;
 
+pub use child::*;
 pub use connect::*;
+pub use disconnect::*;
 pub use duration::{DurationError, GoDuration};
 pub use gateway::*;
 pub use group::*;

@@ -46,6 +46,8 @@ pub struct PortRequest<'a> {
     pub value: Option<u16>,
     /// The port inside the task's network, if it differs from the host's.
     pub to: Option<u16>,
+    /// `None` for the node's own address.
+    pub host_network: Option<&'a str>,
 }
 
 impl Network {
@@ -58,6 +60,7 @@ impl Network {
             label: &port.label,
             value,
             to: number(port.to),
+            host_network: Some(port.host_network.as_str()).filter(|name| !matches!(*name, "" | "default")),
         })
     }
 }

@@ -86,6 +86,8 @@ pub(crate) trait Shaped: Viewed {
 
 /// Each field is `name: Type as "JsonName" [in "hcl_name" | in label | in derived] [= default];`.
 /// The HCL name is the Rust name unless one is given.
+///
+/// An optional field under `+ stored only` is kept in records. No file can set it, and no JSON shows it.
 macro_rules! blocks {
     (@spelling $field:ident) => { $crate::model::schema::Spelling::Named(stringify!($field)) };
     (@spelling $field:ident label) => { $crate::model::schema::Spelling::Label };
@@ -101,6 +103,7 @@ macro_rules! blocks {
             $(#[$field_doc:meta])*
             $field:ident: $type:ty as $json:literal $(in $hcl:tt)? $(= $default:expr)?;
         )*}
+        $(+ stored only { $(#[$stored_doc:meta])* $stored:ident: $stored_type:ty; })?
     )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -109,11 +112,14 @@ macro_rules! blocks {
             $(#[$field_doc])*
             #[serde(rename = $json)]
             $visibility $field: $type,
-        )*}
+        )* $(
+            $(#[$stored_doc])*
+            pub $stored: $stored_type,
+        )?}
 
         impl Default for $name {
             fn default() -> Self {
-                Self { $($field: blocks!(@default $($default)?),)* }
+                Self { $($field: blocks!(@default $($default)?),)* $($stored: None,)? }
             }
         }
 
@@ -123,11 +129,16 @@ macro_rules! blocks {
                 // Clients of the API expect every field. Stored records leave out the blank ones.
                 let whole = serializer.is_human_readable();
                 let wanted = [$(whole || !blocks!(@implied self.$field $(, $default)?)),*];
-                let mut map = serializer.serialize_map(Some(wanted.iter().filter(|is| **is).count()))?;
+                let count = wanted.iter().filter(|is| **is).count();
+                $(let $stored = self.$stored.as_ref().filter(|_| !whole);)?
+                let mut map = serializer.serialize_map(Some(count $(+ usize::from($stored.is_some()))?))?;
                 let mut wanted = wanted.into_iter();
                 $(if wanted.next() == Some(true) {
                     map.serialize_entry($json, &self.$field)?;
                 })*
+                $(if let Some(value) = $stored {
+                    map.serialize_entry(stringify!($stored), value)?;
+                })?
                 map.end()
             }
         }
@@ -158,7 +169,7 @@ macro_rules! blocks {
                             Some(written) => Shaped::from_draft(written),
                             None => blocks!(@default $($default)?),
                         },
-                    )*}
+                    )* $($stored: None,)?}
                 }
             }
 

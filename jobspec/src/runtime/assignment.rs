@@ -29,6 +29,9 @@ pub struct Placement {
     pub slot: u32,
     pub address: IpAddr,
     pub ports: Vec<BoundPort>,
+    /// The ended allocation on the same node whose sticky disk this one takes over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherits: Option<AllocId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +41,9 @@ pub struct BoundPort {
     pub value: u16,
     /// The port inside the task's network, if it is mapped.
     pub to: Option<u16>,
+    /// The address of its host network. `None` for the node's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<IpAddr>,
 }
 
 /// Names one version of one job for good, so that a specification travels and is stored once.

@@ -90,18 +90,7 @@ impl Environment {
     }
 
     fn of_node(job: &Job, node: NodeId, host: &Fingerprint) -> Self {
-        let own = [
-            ("node.unique.id", node.to_string()),
-            ("node.unique.name", host.name.clone()),
-            ("node.datacenter", host.datacenter.clone()),
-            ("node.region", job.region.clone()),
-            ("node.class", String::new()),
-            ("node.pool", "default".to_owned()),
-        ];
-        let attributes = host.attributes.iter().map(|(name, value)| (format!("attr.{name}"), value.clone()));
-        let meta = host.meta.iter().map(|(name, value)| (format!("meta.{name}"), value.clone()));
-        let facts =
-            own.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(attributes).chain(meta);
+        let facts = host.facts(node).chain([("node.region".to_owned(), job.region.clone())]);
         let mut environment = Self { variables: Labels::new(), facts: facts.collect() };
         environment.set("NOMAD_DC", &host.datacenter);
         environment
@@ -112,6 +101,9 @@ impl Environment {
         self.set("NOMAD_NAMESPACE", &job.namespace);
         self.set("NOMAD_JOB_ID", &job.id);
         self.set("NOMAD_JOB_NAME", &job.name);
+        if let Some(origin) = &job.origin {
+            self.set("NOMAD_JOB_PARENT_ID", &origin.parent);
+        }
         self.set("NOMAD_GROUP_NAME", &placement.group);
         self.set("NOMAD_ALLOC_ID", placement.id);
         self.set("NOMAD_SHORT_ALLOC_ID", placement.id.short());
@@ -145,9 +137,8 @@ impl Environment {
     }
 
     fn set_ports(&mut self, placement: &Placement) {
-        let address = placement.address;
         for port in &placement.ports {
-            let label = &port.label;
+            let (label, address) = (&port.label, port.address.unwrap_or(placement.address));
             for prefix in ["NOMAD", "NOMAD_HOST"] {
                 self.set(&format!("{prefix}_IP_{label}"), address);
                 self.set(&format!("{prefix}_ADDR_{label}"), SocketAddr::new(address, port.value));

@@ -12,7 +12,7 @@ mod time;
 
 pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey};
 pub use environment::{Environment, Folders};
-pub use fingerprint::{Fingerprint, PortRange, PortRangeError, Room};
+pub use fingerprint::{Fingerprint, HostVolume, PortRange, PortRangeError, Room};
 pub use ids::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, Version};
 pub use report::{
     CheckKey, Exit, Health, Progress, Report, Sequence, TaskEvent, TaskEventKind, TaskPhase, TaskStatus,

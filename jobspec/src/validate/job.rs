@@ -2,7 +2,9 @@
 
 use super::{Checker, Place};
 use crate::{
-    Affinity, Constraint, Diagnostic, Job, JobType, Parameterized, Periodic, Spread, limits::MAX_COUNT,
+    Affinity, Constraint, Diagnostic, Job, JobType, Parameterized, Periodic, RuleError, Spread,
+    limits::{MAX_COUNT, MAX_CRONS},
+    schedule,
 };
 
 const COMPARISONS: [&str; 9] = ["=", "==", "is", "!=", "not", "<", "<=", ">", ">="];
@@ -62,8 +64,7 @@ impl Checker<'_> {
     }
 
     fn batch_only(&mut self, at: Place) {
-        let is_batch = matches!(self.job.job_type, JobType::Batch | JobType::Sysbatch);
-        self.require(is_batch, at, "this is only for jobs of type \"batch\" or \"sysbatch\"");
+        self.require(self.job.is_finite(), at, "this is only for jobs of type \"batch\" or \"sysbatch\"");
     }
 
     fn periodic(&mut self, at: Place, periodic: &Periodic) {
@@ -76,11 +77,20 @@ impl Checker<'_> {
             at,
             "set either `cron` or `crons`",
         );
-        let is_cron = |spec: &String| spec.starts_with('@') || spec.split_whitespace().count() >= 5;
-        let message =
-            "a schedule has at least five fields, as in \"0 3 * * *\", or is a word such as \"@daily\"";
-        self.require(periodic.spec.is_empty() || is_cron(&periodic.spec), at.field("Spec"), message);
-        self.require(periodic.specs.iter().all(is_cron), at.field("Specs"), message);
+        if periodic.specs.len() > MAX_CRONS {
+            return self.error(at.field("Specs"), format!("`crons` can hold at most {MAX_CRONS} schedules"));
+        }
+        let single = Some((at.field("Spec"), &periodic.spec)).filter(|(_, text)| !text.is_empty());
+        let listed = periodic.specs.iter().enumerate().map(|(index, text)| (at.item("Specs", index), text));
+        for (at, text) in listed.chain(single) {
+            if let Err(error) = schedule::cron(text) {
+                self.error(at, error.to_string());
+            }
+        }
+        if let Err(error) = schedule::zone(&periodic.time_zone) {
+            self.error(at.field("TimeZone"), error.to_string());
+        }
+        self.one_of(at.field("SpecType"), &periodic.spec_type, &["cron"]);
     }
 
     fn parameterized(&mut self, at: Place, parameters: &Parameterized) {
@@ -104,21 +114,28 @@ impl Checker<'_> {
         self.each(at, "Spreads", spreads, Self::spread);
     }
 
-    fn constraint(&mut self, at: Place, Constraint { l_target, r_target, operand }: &Constraint) {
+    fn constraint(&mut self, at: Place, constraint: &Constraint) {
+        let Constraint { l_target, r_target, operand } = constraint;
+        self.rule(at, r_target, constraint.rule().err());
         self.one_of(at.field("Operand"), operand, &[&COMPARISONS[..], &MATCHES, &OF_CONSTRAINTS].concat());
         if operand != "distinct_hosts" {
             self.given(at.field("LTarget"), l_target);
         }
         match operand.as_str() {
-            "distinct_hosts" | "regexp" => {}
-            "distinct_property" => {
-                let is_count = r_target.is_empty() || r_target.parse::<u64>().is_ok_and(|count| count > 0);
-                self.require(is_count, at.field("RTarget"), "`value` must be a whole number, 1 or more");
-            }
+            "distinct_hosts" | "distinct_property" | "regexp" => {}
             "is_set" | "is_not_set" => {
                 self.require(r_target.is_empty(), at.field("RTarget"), "this operator takes no `value`")
             }
             _ => self.given(at.field("RTarget"), r_target),
+        }
+    }
+
+    /// An unknown operator and a missing value have messages of their own.
+    fn rule(&mut self, at: Place, value: &str, error: Option<RuleError>) {
+        match error {
+            None | Some(RuleError::Operator(_)) => {}
+            Some(_) if value.is_empty() => {}
+            Some(error) => self.error(at.field("RTarget"), error.to_string()),
         }
     }
 
@@ -135,6 +152,7 @@ impl Checker<'_> {
         self.one_of(at.field("Operand"), &affinity.operand, &[&COMPARISONS[..], &MATCHES].concat());
         self.given(at.field("LTarget"), &affinity.l_target);
         self.given(at.field("RTarget"), &affinity.r_target);
+        self.rule(at, &affinity.r_target, affinity.rule().err());
         self.within(at.field("Weight"), affinity.weight, -100, 100);
         self.require(affinity.weight != 0, at.field("Weight"), "`weight` can't be zero");
     }

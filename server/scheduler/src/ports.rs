@@ -24,7 +24,7 @@ pub(crate) fn bind(
     (group.ports())
         .map(|port| {
             let value = port.value.or_else(|| free.next())?;
-            Some(BoundPort { label: port.label.to_owned(), value, to: port.to })
+            Some(BoundPort { label: port.label.to_owned(), value, to: port.to, address: None })
         })
         .collect()
 }

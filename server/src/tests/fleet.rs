@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
 
-use drover_jobspec::runtime::{Fingerprint, NodeId, PortRange, Room};
+use drover_jobspec::runtime::{Fingerprint, NodeId, Room};
 use drover_proto::{
     agent::{Caller, RegisterRequest, agents_client::AgentsClient},
     record,
@@ -186,14 +186,12 @@ pub(super) fn namespace(name: impl ToString) -> Command {
 pub(super) async fn register(server: &mut AgentsClient<Channel>) -> (NodeId, Option<Caller>) {
     let node = NodeId(Uuid::new_v4());
     let fingerprint = Fingerprint {
-        name: "worker".to_owned(),
-        datacenter: "dc1".to_owned(),
-        address: Ipv4Addr::LOCALHOST.into(),
-        capacity: Room { cpu_mhz: 100_000, memory_mb: 100_000, disk_mb: 100_000 },
-        dynamic_ports: PortRange::default(),
         drivers: ["raw_exec".to_owned()].into(),
-        attributes: BTreeMap::new(),
-        meta: BTreeMap::new(),
+        ..Fingerprint::new(
+            "worker",
+            Ipv4Addr::LOCALHOST.into(),
+            Room { cpu_mhz: 100_000, memory_mb: 100_000, disk_mb: 100_000 },
+        )
     };
     let caller = Caller { node_id: node.0.as_bytes().to_vec().into(), ..Caller::default() };
     let request = RegisterRequest {

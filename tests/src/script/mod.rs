@@ -86,15 +86,14 @@ impl World {
     fn add_machine(&mut self, name: &str, settings: &[&str]) -> Checked {
         let number = self.machines.len();
         let mut fingerprint = Fingerprint {
-            name: name.into(),
-            datacenter: "dc1".into(),
-            address: Ipv4Addr::new(10, 0, 0, number as u8 + 1).into(),
-            capacity: Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 },
             // Few, so that they collide if they can.
             dynamic_ports: PortRange { first: 20_000, last: 20_015 },
             drivers: ["raw_exec".into()].into(),
-            attributes: Default::default(),
-            meta: Default::default(),
+            ..Fingerprint::new(
+                name,
+                Ipv4Addr::new(10, 0, 0, number as u8 + 1).into(),
+                Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 },
+            )
         };
         for setting in settings {
             match setting.split_once('=') {

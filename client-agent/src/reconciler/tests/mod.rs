@@ -52,8 +52,14 @@ struct Story {
 impl Story {
     fn new(job: Job) -> Self {
         let now = Timestamp(1_000_000_000_000);
-        let placement =
-            Placement { id: ID, group: "web".into(), slot: 0, address: [127, 0, 0, 1].into(), ports: vec![] };
+        let placement = Placement {
+            id: ID,
+            group: "web".into(),
+            slot: 0,
+            address: [127, 0, 0, 1].into(),
+            ports: vec![],
+            inherits: None,
+        };
         Self {
             agent: Reconciler::restore(Saved::default(), now),
             disk: Saved::default(),

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use drover_jobspec::runtime::{
-    Fingerprint, Health, PortRange, Progress, Report, Room, Sequence, TaskPhase, TaskStatus, Timestamp,
-    Verdict,
+    Fingerprint, Health, Progress, Report, Room, Sequence, TaskPhase, TaskStatus, Timestamp, Verdict,
 };
 use drover_proto::{
     agent::{self, agents_client::AgentsClient, answer_chunk::Body, question::Kind},
@@ -25,14 +24,12 @@ pub(super) struct Agent {
 impl Agent {
     pub(super) async fn join(rig: &Rig) -> Self {
         let fingerprint = Fingerprint {
-            name: "worker".into(),
-            datacenter: "dc1".into(),
-            address: [127, 0, 0, 1].into(),
-            capacity: Room { cpu_mhz: 4000, memory_mb: 4000, disk_mb: 4000 },
-            dynamic_ports: PortRange::default(),
             drivers: ["raw_exec".into()].into(),
-            attributes: BTreeMap::new(),
-            meta: BTreeMap::new(),
+            ..Fingerprint::new(
+                "worker",
+                [127, 0, 0, 1].into(),
+                Room { cpu_mhz: 4000, memory_mb: 4000, disk_mb: 4000 },
+            )
         };
         let id = Uuid::new_v4();
         let mut caller = agent::Caller { node_id: id.as_bytes().to_vec().into(), ..Default::default() };

@@ -106,6 +106,7 @@ impl Transaction<'_> {
                 slot: position.slot,
                 address: node.fingerprint.address,
                 ports,
+                inherits: None,
             },
             spec: SpecKey { job: position.job, version },
             node: node.id,
