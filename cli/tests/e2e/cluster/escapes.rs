@@ -136,6 +136,7 @@ fn strangers_that_have_the_pids_of_an_old_task_and_supervisor_are_left_alone() {
     let init = Process::of(second.pid()).unwrap().children().remove(0);
     assert_eq!(init.children().iter().filter(|it| it.arguments == ["sleep", "600"]).count(), highest);
     drop(second);
+    eventually("the namespace to end", || !init.is_alive());
     agent.start();
     cluster.finish();
 }

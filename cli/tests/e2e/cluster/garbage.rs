@@ -16,6 +16,7 @@ fn a_dry_run_lists_what_gc_then_removes_and_removes_nothing() {
     cluster.run(&job("kept", &[&web.release(2)]));
     cluster.run(&job("stopped", &[&web]));
     cluster.drover("stop stopped");
+    cluster.await_agreement();
     let (tasks, roll) = (cluster.await_tasks(&["web:2"]), cluster.roll());
     let gc = |flags| decode::<Collected>(cluster.drover(&format!("gc --json {flags}")).as_bytes()).unwrap();
 

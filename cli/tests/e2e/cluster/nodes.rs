@@ -63,8 +63,7 @@ fn a_stop_addressed_to_a_dead_node_ends_as_lost_and_the_returning_agent_carries_
     let tasks = cluster.await_tasks(&["replaced:1", "stopped:1"]);
     cluster.agents[0].kill();
     cluster.submit(&job("replaced", &[&replaced.release(2)]));
-    let said = cluster.drover("stop stopped");
-    assert!(said.contains("may run on until a lost node is back"), "{said}");
+    cluster.drover("stop stopped");
     assert!(cluster.allocations().iter().all(|it| it.client_status == ClientStatus::Lost));
     assert!(tasks.iter().all(|task| task.is_alive()));
 

@@ -9,7 +9,7 @@ use std::{
 
 use drover_proto::api::{DeploymentStatus, JobStub};
 
-use super::harness::{Cluster, Group, Member, Setup, always, api, eventually, found, job, settles};
+use super::harness::{Cluster, Group, Member, Setup, always, api, eventually, found, job};
 
 fn names(jobs: Vec<JobStub>) -> BTreeSet<String> {
     jobs.into_iter().map(|job| job.id).collect()
@@ -84,8 +84,8 @@ fn a_follower_that_missed_too_much_catches_up_by_snapshot() {
 
     follower.start();
     eventually("a snapshot", || follower.log().contains("installed the leader's snapshot"));
-    let has_caught_up = || api::ask(cluster.http(follower), "GET", "/v1/allocations?stale");
-    settles(has_caught_up, Some(cluster.allocations()));
+    let its_view = || api::ask(cluster.http(follower), "GET", "/v1/allocations?stale");
+    eventually("the follower to catch up", || its_view() == Some(cluster.allocations()));
 
     // With another server gone, every write needs this one. It also has to load what it installed.
     cluster.servers.iter().find(|server| server.name != follower.name).unwrap().kill();

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use drover_proto::api::{ClientStatus, EvalStatus, Evaluation};
+use drover_proto::api::ClientStatus;
 use rustix::process::Signal;
 
 use super::harness::{Cluster, Group, IDLE, Setup, eventually, found, job, settles, stays};
@@ -84,7 +84,5 @@ fn a_lingering_task_keeps_its_record_port_and_room_until_it_has_exited() {
 
     cluster.site.write("go", "");
     cluster.await_tasks(&["port:1", "room:1"]);
-    let evaluations = || cluster.get::<Vec<Evaluation>>("/v1/evaluations");
-    eventually("no blocked work", || evaluations().iter().all(|it| it.status != EvalStatus::Blocked));
     cluster.finish();
 }

@@ -3,11 +3,15 @@
 use std::collections::BTreeSet;
 
 use drover_proto::api::{
-    Allocation, DesiredStatus, Evaluation, JobDetail, JobStub, NodeStatus, RegisterResponse,
+    Allocation, DesiredStatus, Evaluation, JobDetail, JobStub, Node, NodeStatus, RegisterResponse,
     ServiceRegistration,
 };
 
-use super::{Cluster, Member, Process, api::is_running, eventually, host, settles};
+use super::{
+    Cluster, Member, Process,
+    api::{self, is_running},
+    host, settles,
+};
 
 const NONE: [&str; 0] = [];
 
@@ -19,10 +23,9 @@ impl Cluster {
         self.await_agreement();
         let (before, jobs) = (self.roll(), self.get::<Vec<JobStub>>("/v1/jobs"));
         for job in jobs.iter().filter(|job| !job.stop) {
-            let asked: RegisterResponse = self.call("PUT", &format!("/v1/job/{}/evaluate", job.id));
-            let path = format!("/v1/evaluation/{}", asked.eval_id);
-            eventually("the evaluation to end", || self.get::<Evaluation>(&path).status.has_ended());
+            self.call::<RegisterResponse>("PUT", &format!("/v1/job/{}/evaluate", job.id));
         }
+        self.await_agreement();
         assert!(self.roll().is_subset(&before), "{before:#?}\nbecame {:#?}", self.roll());
         self.drover("audit");
 
@@ -42,6 +45,7 @@ impl Cluster {
         let disagreements = || {
             let allocations = self.allocations();
             [
+                self.against_agents(),
                 self.against_jobs(&allocations),
                 self.against_catalogue(&allocations),
                 self.against_hosts(&allocations, &ours),
@@ -49,6 +53,23 @@ impl Cluster {
             .concat()
         };
         settles(disagreements, NONE);
+    }
+
+    /// A node stays ready while its agent restarts, so each must also be within reach.
+    fn against_agents(&self) -> Vec<String> {
+        let server = self.http(self.leader());
+        let answers = |node: &Node| {
+            let path = format!("/v1/client/inventory?node_id={}", node.id);
+            api::request(server, "GET", &path).is_some_and(|(status, _)| status == 200)
+        };
+        let (ready, up) = (self.nodes(NodeStatus::Ready), self.agents.iter().filter(|agent| agent.is_up()));
+        let names = ready.iter().map(|node| node.name.clone());
+        let mute =
+            ready.iter().filter(|node| !answers(node)).map(|node| format!("{} does not answer", node.name));
+        match compare("the ready nodes", names, up.map(|agent| agent.name.clone()).collect()) {
+            Some(difference) => vec![difference],
+            None => mute.collect(),
+        }
     }
 
     fn against_jobs(&self, allocations: &[Allocation]) -> Vec<String> {
@@ -64,7 +85,10 @@ impl Cluster {
         let active = self.deployments().into_iter().filter(|it| !it.status.has_ended());
         let active = active.map(|it| format!("a deployment of {} is {}", it.job_id, it.status));
         let slots = compare("the live slots", live.map(|it| it.name.clone()), declared);
-        unsettled.chain(active).chain(slots).collect()
+        let open =
+            self.get::<Vec<Evaluation>>("/v1/evaluations").into_iter().filter(|it| !it.status.has_ended());
+        let open = open.map(|it| format!("an evaluation of {} is {}", it.job_id, it.status));
+        unsettled.chain(active).chain(open).chain(slots).collect()
     }
 
     fn against_catalogue(&self, allocations: &[Allocation]) -> Vec<String> {
@@ -75,13 +99,11 @@ impl Cluster {
     /// An agent that is down is not judged.
     fn against_hosts(&self, allocations: &[Allocation], ours: &BTreeSet<String>) -> Vec<String> {
         let agents = || self.agents.iter().filter(|agent| agent.is_up());
-        let ready = self.nodes(NodeStatus::Ready).into_iter().map(|node| node.name);
         let (running, mut processes) = (running(allocations), self.site.processes());
         processes.retain(|process| self.agent_of(process).is_up());
         let mains = processes.iter().filter(|it| it.is_main()).map(|it| it.allocation().to_owned());
 
         let mut found = Vec::new();
-        found.extend(compare("the ready nodes", ready, agents().map(|agent| agent.name.clone()).collect()));
         found.extend(compare("the allocations with a task", mains, running.clone()));
         let strays = processes.iter().filter(|it| !running.iter().any(|id| id == it.allocation()));
         found.extend(strays.map(|it| format!("{it:?} is left")));
