@@ -12,6 +12,9 @@ pub const MAX_PAYLOAD_BYTES: usize = 16 << 10;
 /// The `crons` of one periodic job.
 pub(crate) const MAX_CRONS: usize = 100;
 
+/// The groups of one job, and the tasks of one group.
+pub(crate) const MAX_MEMBERS: usize = 1000;
+
 /// The length of a job's ID, and of the name of a group or task.
 pub(crate) const MAX_NAME_BYTES: usize = 128;
 
@@ -20,6 +23,9 @@ pub(crate) const MAX_VALUE_DEPTH: usize = 32;
 
 /// The levels of blocks and expressions in a file.
 pub(crate) const MAX_NESTING: usize = 64;
+
+/// The attributes of one block, or the keys of one object, as written in HCL2.
+pub(crate) const MAX_ENTRIES: usize = 4000;
 
 /// The bytes that reading may produce, counting every intermediate value and every inherited copy.
 pub(crate) const MAX_EXPANSION_BYTES: usize = 32 << 20;

@@ -149,7 +149,8 @@ fn printable(text: &str) -> String {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Diagnostics {
     shown: Vec<Diagnostic>,
-    is_cut_short: bool,
+    /// Counts repeats too, since each took work to make.
+    offered: usize,
 }
 
 impl Diagnostics {
@@ -159,8 +160,8 @@ impl Diagnostics {
 
     /// Spares the work of making a finding that would not be shown.
     pub(crate) fn push_with(&mut self, make: impl FnOnce() -> Diagnostic) {
-        if self.shown.len() == MAX_DIAGNOSTICS {
-            self.is_cut_short = true;
+        self.offered += 1;
+        if self.offered > MAX_DIAGNOSTICS {
             return;
         }
         let diagnostic = make();
@@ -188,16 +189,15 @@ impl Diagnostics {
 
     /// With an empty line between findings, and no final newline.
     pub fn render(&self, style: Style) -> String {
-        let rest = self
-            .is_cut_short
-            .then(|| Diagnostic::note(format!("only the first {MAX_DIAGNOSTICS} are shown")));
+        let rest = (self.offered > MAX_DIAGNOSTICS)
+            .then(|| Diagnostic::note(format!("only the first {} are shown", self.len())));
         self.iter().chain(&rest).map(|diagnostic| diagnostic.render(style)).collect::<Vec<_>>().join("\n\n")
     }
 }
 
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { shown: vec![diagnostic], is_cut_short: false }
+        Self { shown: vec![diagnostic], offered: 1 }
     }
 }
 

@@ -31,6 +31,7 @@ impl Checker<'_> {
         group.scaling.iter().for_each(|policy| self.scaling(at.field("Scaling"), group.count, policy));
 
         self.require(!group.tasks.is_empty(), at, "the group has no `task`");
+        self.few(at, "tasks", group.tasks.len());
         self.unique(at, "Tasks", &group.tasks, |task| &task.name);
         self.each(at, "Tasks", &group.tasks, |this, at, task| this.task(at, group, task));
         if let Some((second, _)) = group.tasks.iter().enumerate().filter(|(_, task)| task.leader).nth(1) {

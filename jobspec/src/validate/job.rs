@@ -39,6 +39,7 @@ impl Checker<'_> {
     fn groups(&mut self, job: &Job) {
         let at = Place::JOB;
         self.require(!job.task_groups.is_empty(), at, "the job has no `group`");
+        self.few(at, "groups", job.task_groups.len());
         self.unique(at, "TaskGroups", &job.task_groups, |group| &group.name);
         self.each(at, "TaskGroups", &job.task_groups, Self::group);
 

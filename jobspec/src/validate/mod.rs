@@ -15,7 +15,11 @@ use std::collections::BTreeSet;
 pub(crate) use place::Origin;
 use place::Place;
 
-use crate::{Diagnostic, Diagnostics, Job, diagnostic::did_you_mean, limits::MAX_NAME_BYTES};
+use crate::{
+    Diagnostic, Diagnostics, Job,
+    diagnostic::did_you_mean,
+    limits::{MAX_MEMBERS, MAX_NAME_BYTES},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Validation {
@@ -127,6 +131,12 @@ impl Checker<'_> {
             return;
         };
         self.error(at, format!("{what} {problem}"));
+    }
+
+    fn few(&mut self, at: Place, what: &str, count: usize) {
+        if count > MAX_MEMBERS {
+            self.error(at, format!("{count} {what} are past the limit of {MAX_MEMBERS}"));
+        }
     }
 
     /// Checks each item of a list field.

@@ -77,7 +77,6 @@ pub(super) const TABLE: &[Section] = &[
         Row("dispatch_payload", Set, NotYet("parameterized jobs")),
         Row("volume_mount", Set, VOLUMES),
         Row("identity", Set, Honoured),
-        Row("identities", Set, IDENTITY),
         Row("kind", Set, CONNECT),
         Row("schedule", Set, NotYet("task schedules")),
         Row("vault", Set, VAULT),
@@ -104,7 +103,8 @@ pub(super) const TABLE: &[Section] = &[
         Row("port reserved_ports", Set, Honoured),
         Row("mode", Is(&["host"]), Honoured),
         Row("mode", Is(&["bridge"]), NotYet("bridge networking")),
-        Row("mode cni", Set, NotYet("CNI and isolated networks")),
+        Row("mode", Set, NotYet("CNI and isolated networks")),
+        Row("cni", Set, NotYet("CNI and isolated networks")),
         Row("dns hostname", Set, NotYet("a group's own DNS settings and host name")),
         Row("mbits device cidr ip", Set, Warned("mbits and the network's device, cidr and ip", "no effect, as in Nomad")),
     ] },
@@ -163,7 +163,9 @@ pub(super) const TABLE: &[Section] = &[
         Row("max_files max_file_size disabled enabled", Set, Honoured),
     ] },
     Section { block: "Identity", rows: &[
-        Row("name aud ttl service_name change_mode change_signal", Set, Honoured),
+        Row("name", Is(&["default"]), Honoured),
+        Row("name", Set, IDENTITY),
+        Row("aud ttl service_name change_mode change_signal", Set, Warned("the default identity", "no effect, since no token reaches the task")),
         Row("env file filepath", Set, IDENTITY),
     ] },
     Section { block: "Volume", rows: &[

@@ -13,7 +13,7 @@ impl Number {
     /// `None` for an infinity or a NaN.
     pub(crate) fn real(real: f64) -> Option<Self> {
         let is_whole = real.fract() == 0.0 && real.abs() < 1e38;
-        real.is_finite().then(|| if is_whole { Self::Whole(real as i128) } else { Self::Real(real) })
+        real.is_finite().then_some(if is_whole { Self::Whole(real as i128) } else { Self::Real(real) })
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {

@@ -34,7 +34,7 @@ impl<'a> Parser<'a> {
 
     fn error(&self, start: usize, message: &str) -> SyntaxError {
         let at = Span { start, end: self.offset().max(start + 1) };
-        SyntaxError { diagnostic: Diagnostic::error(message), at, reached: self.offset() }
+        SyntaxError { at, ..SyntaxError::new(Diagnostic::error(message), self.offset()) }
     }
 
     fn here(&self, message: &str) -> SyntaxError {

@@ -1,7 +1,5 @@
 //! HCL2, parsed by `hcl-edit` and lowered into our tree.
 
-use std::{borrow::Cow, collections::BTreeSet};
-
 use hcl_edit::{
     Decorated, Ident,
     expr::{Expression, ForExpr, FuncCall, Object, ObjectKey, TraversalOperator},
@@ -10,7 +8,7 @@ use hcl_edit::{
 };
 
 use super::{
-    Call, Expr, For, Form, Item, Kind, Loop, Name, Step, StepKind, SyntaxError,
+    Call, Expr, For, Form, Item, Kind, Loop, Name, Step, StepKind, SyntaxError, prescan,
     template::{self, Quoting},
 };
 use crate::{
@@ -20,70 +18,40 @@ use crate::{
 };
 
 pub(super) fn items(text: &str) -> Result<Vec<Item>, SyntaxError> {
-    let body = parser::parse_body(&masked(text)).map_err(|error| explain(text, &error))?;
-    Ok(Lowering { text }.body(&body))
+    parse(text, parser::parse_body).map(|body| Lowering { text }.body(&body))
 }
 
 pub(crate) fn expression(text: &str) -> Result<Expr, SyntaxError> {
-    let expression = parser::parse_expr(text).map_err(|error| explain(text, &error))?;
-    Ok(Lowering { text }.expr(&expression))
+    parse(text, parser::parse_expr).map(|expression| Lowering { text }.expr(&expression))
 }
 
-/// The parser ends a heredoc at any line that starts with its delimiter, such as `EOF)`. This hides
-/// those lines from it, moving no byte. A heredoc's text is taken from the original.
-fn masked(text: &str) -> Cow<'_, str> {
-    let mut masked = Cow::Borrowed(text);
-    let mut open: Option<&str> = None;
-    let mut start = 0;
-    for line in text.split_inclusive('\n') {
-        let content = line.trim();
-        match open {
-            Some(delimiter) if content == delimiter => open = None,
-            Some(delimiter) if content.starts_with(delimiter) => {
-                let first = start + line.len() - line.trim_start().len();
-                masked.to_mut().replace_range(first..=first, "?");
-            }
-            Some(_) => {}
-            None => open = heredoc_opened_by(content),
-        }
-        start += line.len();
+/// The parser refuses an object with one key twice, which HCL allows. So a letter of the second is
+/// masked, up to 26 times in a file, and keys are later taken from the original text.
+fn parse<T>(text: &str, parser: fn(&str) -> Result<T, parser::Error>) -> Result<T, SyntaxError> {
+    let mut masked = prescan::masked(text)?;
+    let mut masks = b'A'..=b'Z';
+    loop {
+        let error = match parser(&masked) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => error,
+        };
+        let start = text.floor_char_boundary(error.location().offset());
+        let key = text.split_at(start).1.trim_start_matches('"');
+        let is_repeated = error.message().contains("redefined object key")
+            && key.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let Some(mask) = masks.next().filter(|_| is_repeated) else {
+            return Err(explain(text, start, &error));
+        };
+        let first = text.len() - key.len();
+        masked.replace_range(first..=first, &char::from(mask).to_string());
     }
-    masked
 }
 
-fn heredoc_opened_by(line: &str) -> Option<&str> {
-    let (before, marker) = line.rsplit_once("<<")?;
-    let delimiter = marker.strip_prefix('-').unwrap_or(marker);
-    let is_word =
-        !delimiter.is_empty() && delimiter.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c));
-    (is_word && !before.contains('#') && !before.contains("//")).then_some(delimiter)
-}
-
-fn explain(text: &str, error: &parser::Error) -> SyntaxError {
-    let reported = text.floor_char_boundary(error.location().offset());
-    // The parser gives no place for a `%{` that starts no directive.
-    let stray = (reported == 0).then(|| stray_directive(text)).flatten();
-    let start = stray.unwrap_or(reported);
+fn explain(text: &str, start: usize, error: &parser::Error) -> SyntaxError {
     let line = text.split_at(start).0.rsplit('\n').next().unwrap_or_default();
     let in_interpolation = line.rsplit_once("${").is_some_and(|(_, inside)| !inside.contains('}'));
-    let diagnostic = match stray {
-        Some(_) => {
-            Diagnostic::error("`%{` must start an `if` or a `for`").help("write `%%{` for the text `%{`")
-        }
-        None => Diagnostic::error(error.message())
-            .maybe_help(in_interpolation.then_some("write `$${` for a `${` that is meant for a shell")),
-    };
-    SyntaxError { diagnostic, at: (start..start + 1).into(), reached: start }
-}
-
-fn stray_directive(text: &str) -> Option<usize> {
-    let keywords = BTreeSet::from(["if", "else", "endif", "for", "endfor"]);
-    text.match_indices("%{").map(|(start, _)| start).find(|start| {
-        let (before, after) = text.split_at(*start);
-        let word =
-            after.trim_start_matches(['%', '{', '~', ' ']).split(|c: char| !c.is_alphanumeric()).next();
-        !before.ends_with('%') && !keywords.contains(word.unwrap_or_default())
-    })
+    let help = in_interpolation.then_some("write `$${` for a `${` that is meant for a shell");
+    SyntaxError::new(Diagnostic::error(error.message()).maybe_help(help), start)
 }
 
 pub(super) fn span(node: &impl hcl_edit::Span) -> Span {
@@ -169,29 +137,32 @@ impl<'a> Lowering<'a> {
     }
 
     fn object(&self, object: &Object) -> Kind {
-        let written = |key: &ObjectKey| match key {
-            ObjectKey::Ident(ident) => Some(name(ident)),
-            ObjectKey::Expression(Expression::String(text)) => {
-                Some(Name { text: text.value().clone(), at: span(text) })
-            }
-            ObjectKey::Expression(Expression::Null(null)) => {
-                Some(Name { text: "null".to_owned(), at: span(null) })
-            }
-            ObjectKey::Expression(_) => None,
-        };
-        if let Some(names) = object.iter().map(|(key, _)| written(key)).collect::<Option<Vec<_>>>() {
-            let values = object.iter().map(|(_, value)| self.expr(value.expr()));
-            let item = |(name, value)| Item { name, labels: Vec::new(), form: Form::Attribute, value };
-            return Kind::Body(names.into_iter().zip(values).map(item).collect());
+        let keys = object.iter().map(|(key, _)| self.key(key));
+        let entries: Vec<_> = keys.zip(object.iter().map(|(_, value)| self.expr(value.expr()))).collect();
+        if !entries.iter().all(|(key, _)| matches!(key.kind, Kind::Literal(Value::Text(_)))) {
+            return Kind::Object(entries);
         }
-        let key = |key: &ObjectKey| match key {
-            ObjectKey::Ident(ident) => Expr { at: span(ident), kind: Kind::Literal(ident.as_str().into()) },
-            ObjectKey::Expression(Expression::Null(null)) => {
-                Expr { at: span(null), kind: Kind::Literal("null".into()) }
-            }
-            ObjectKey::Expression(expression) => self.expr(expression),
+        let item = |(key, value): (Expr, Expr)| {
+            let Kind::Literal(Value::Text(text)) = key.kind else { return None };
+            Some(Item { name: Name { text, at: key.at }, labels: Vec::new(), form: Form::Attribute, value })
         };
-        Kind::Object(object.iter().map(|(name, value)| (key(name), self.expr(value.expr()))).collect())
+        Kind::Body(entries.into_iter().filter_map(item).collect())
+    }
+
+    fn key(&self, key: &ObjectKey) -> Expr {
+        let at = span(key);
+        let written = self.source(at);
+        let text = match key {
+            ObjectKey::Expression(Expression::String(text)) => {
+                // Its first letter may have been masked.
+                let first =
+                    written.chars().nth(1).filter(|first| first.is_ascii_alphanumeric() || *first == '_');
+                first.into_iter().chain(text.chars().skip(first.map_or(0, |_| 1))).collect()
+            }
+            ObjectKey::Ident(_) | ObjectKey::Expression(Expression::Null(_)) => written.to_owned(),
+            ObjectKey::Expression(computed) => return self.expr(computed),
+        };
+        Expr { at, kind: Kind::Literal(Value::normalised(&text)) }
     }
 
     fn step(&self, step: &Decorated<TraversalOperator>) -> Step {

@@ -2,6 +2,7 @@
 
 mod hcl1;
 mod hcl2;
+mod prescan;
 mod template;
 mod tree;
 
@@ -23,9 +24,15 @@ pub(crate) struct SyntaxError {
     at: Span,
     /// How far the parser got, which is past `at` when something is never closed.
     reached: usize,
+    /// The file may well be HCL2, so HCL1 is not tried.
+    is_limit: bool,
 }
 
 impl SyntaxError {
+    fn new(diagnostic: Diagnostic, offset: usize) -> Self {
+        Self { diagnostic, at: (offset..offset + 1).into(), reached: offset, is_limit: false }
+    }
+
     pub(crate) fn in_file(self, document: &Document) -> Diagnostic {
         self.diagnostic.at(document, self.at)
     }
@@ -34,6 +41,7 @@ impl SyntaxError {
 pub(super) fn parse(document: &Document) -> Result<File, Diagnostic> {
     let error = match hcl2::items(&document.text) {
         Ok(items) => return Ok(File { items, notes: Diagnostics::default() }),
+        Err(error) if error.is_limit => return Err(error.in_file(document)),
         Err(error) => error,
     };
     let uses_hcl2 = |item: &Item| matches!(item.name.text.as_str(), "variable" | "variables" | "locals");
