@@ -56,7 +56,7 @@ fn open(config: &Config, runtime: Handle) -> Result<(Engine, crate::engine::Remo
     let made = DirBuilder::new().recursive(true).mode(0o755).create(&config.data_dir);
     let data_dir = made.and_then(|()| resolve(&config.data_dir)).map_err(Error::folder(&config.data_dir))?;
     let store = Store::open(&data_dir)?;
-    let fingerprint = fingerprint::take(config);
+    let fingerprint = fingerprint::take(config)?;
     let identity = store.identity(Owner::new(&fingerprint.name, &data_dir))?;
     let layout = Layout { owner: identity.owner, data_dir };
     layout.create().map_err(Error::folder(&layout.data_dir))?;

@@ -65,10 +65,12 @@ fn checks_of(subject: &Subject) -> impl Iterator<Item = Declared<'_>> {
 }
 
 fn address(host: &str, label: &str, placement: &Placement) -> Result<String, String> {
-    let bound = placement.ports.iter().find(|port| port.label == label).map(|port| port.value);
-    let port = bound.or(label.parse().ok()).ok_or_else(|| format!("the allocation has no port {label:?}"))?;
+    let bound = placement.ports.iter().find(|port| port.label == label);
+    let port = bound.map(|port| port.value).or(label.parse().ok());
+    let port = port.ok_or_else(|| format!("the allocation has no port {label:?}"))?;
+    let own = bound.and_then(|port| port.address).unwrap_or(placement.address);
     Ok(match host {
-        "" => SocketAddr::new(placement.address, port).to_string(),
+        "" => SocketAddr::new(own, port).to_string(),
         host if host.parse::<Ipv6Addr>().is_ok() => format!("[{host}]:{port}"),
         host => format!("{host}:{port}"),
     })

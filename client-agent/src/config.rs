@@ -1,8 +1,13 @@
 //! What an operator tells an agent.
 
-use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    net::IpAddr,
+    path::PathBuf,
+};
 
-use drover_jobspec::runtime::PortRange;
+use drover_jobspec::runtime::{HostVolume, PortRange, Room};
 
 use crate::Error;
 
@@ -14,13 +19,23 @@ pub struct Config {
     /// Each server's gRPC `HOST:PORT`. Names are resolved at each connect.
     pub servers: Vec<String>,
     pub datacenter: String,
+    /// Empty for none.
+    pub node_class: String,
+    pub node_pool: String,
     /// Where tasks can be reached. `None` for the local address that reaches the servers.
     pub advertise: Option<IpAddr>,
     /// `None` for what the host has, here and in the next two.
     pub cpu_mhz: Option<u64>,
     pub memory_mb: Option<u64>,
     pub disk_mb: Option<u64>,
+    /// The part of those three that is kept for the host itself.
+    pub reserved: Room,
+    pub reserved_ports: BTreeSet<u16>,
     pub dynamic_ports: PortRange,
+    /// Other addresses, by the names that a port's `host_network` may ask for.
+    pub host_networks: BTreeMap<String, IpAddr>,
+    /// Each path must exist.
+    pub host_volumes: BTreeMap<String, HostVolume>,
     pub meta: BTreeMap<String, String>,
     /// Lets whoever may submit a job run any command as the agent's user.
     pub raw_exec: bool,
@@ -33,11 +48,17 @@ impl Config {
             data_dir,
             servers,
             datacenter: "dc1".to_owned(),
+            node_class: String::new(),
+            node_pool: "default".to_owned(),
             advertise: None,
             cpu_mhz: None,
             memory_mb: None,
             disk_mb: None,
+            reserved: Room::default(),
+            reserved_ports: BTreeSet::new(),
             dynamic_ports: PortRange::default(),
+            host_networks: BTreeMap::new(),
+            host_volumes: BTreeMap::new(),
             meta: BTreeMap::new(),
             raw_exec: false,
         }
@@ -50,13 +71,39 @@ impl Config {
         if let Some(bad) = self.servers.iter().find(|server| !is_address(server)) {
             return Err(Error::ServerAddress(bad.clone()));
         }
-        for (what, label) in [("name", self.name.as_ref()), ("datacenter", Some(&self.datacenter))] {
+        let class = Some(&self.node_class).filter(|class| !class.is_empty());
+        let labels = [("name", self.name.as_ref()), ("datacenter", Some(&self.datacenter)), ("class", class)]
+            .into_iter()
+            .chain(self.host_networks.keys().map(|name| ("name for a host network", Some(name))))
+            .chain(self.host_volumes.keys().map(|name| ("name for a host volume", Some(name))));
+        for (what, label) in labels {
             if label.is_some_and(|label| label.is_empty() || label.contains(char::is_control)) {
                 return Err(Error::Label(what));
             }
         }
+        if !is_pool(&self.node_pool) {
+            return Err(Error::Pool(self.node_pool.clone()));
+        }
+        if self.host_networks.contains_key("default") {
+            return Err(Error::DefaultNetwork);
+        }
         Ok(())
     }
+
+    /// The host volumes, each with its canonical path.
+    pub(crate) fn find_volumes(&self) -> Result<BTreeMap<String, HostVolume>, Error> {
+        let find = |(name, HostVolume { path, read_only }): (&String, &HostVolume)| {
+            let missing = |cause| Error::Volume { name: name.clone(), path: path.into(), cause };
+            let path = fs::canonicalize(path).map_err(missing)?.to_string_lossy().into_owned();
+            Ok((name.clone(), HostVolume { path, read_only: *read_only }))
+        };
+        self.host_volumes.iter().map(find).collect()
+    }
+}
+
+fn is_pool(name: &str) -> bool {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_plain && (1..=128).contains(&name.len()) && name != "all"
 }
 
 fn is_address(text: &str) -> bool {

@@ -7,16 +7,16 @@ use std::{
 };
 
 use drover_jobspec::{
-    RawExecConfig,
-    runtime::{Environment, Fingerprint, Folders, NodeId},
+    Job, RawExecConfig, Task,
+    runtime::{Environment, Fingerprint, Folders, NodeId, Placement},
 };
 use rustix::process::Signal;
 
 use crate::{
     Config,
-    host::layout::SHARED,
+    host::layout::{SHARED, is_task_name},
     reconciler::{Refusal, Subject},
-    supervisor::{LogLimits, Program},
+    supervisor::{Inheritance, LogLimits, Payload, Program},
 };
 
 const RAW_EXEC: &str = "raw_exec";
@@ -68,7 +68,25 @@ pub(crate) fn program(
         env,
         user,
         logs: (!logs.is_disabled()).then_some(limits),
+        inheritance: inheritance(job, placement, alloc_dir),
+        payload: payload(job, task)?,
     })
+}
+
+fn inheritance(job: &Job, placement: &Placement, alloc_dir: &Path) -> Option<Inheritance> {
+    let from = alloc_dir.with_file_name(placement.inherits?.to_string());
+    let names = job.group(&placement.group)?.tasks.iter().map(|task| &task.name);
+    Some(Inheritance { from, tasks: names.filter(|name| is_task_name(name)).cloned().collect() })
+}
+
+/// A dispatch with no payload leaves no file.
+fn payload(job: &Job, task: &Task) -> Result<Option<Payload>, Refusal> {
+    let origin = job.origin.as_ref().filter(|origin| !origin.payload.is_empty());
+    let Some((origin, wanted)) = origin.zip(task.dispatch_payload.as_ref()) else { return Ok(None) };
+    let mut folders: Vec<_> = wanted.path().into_iter().flatten().map(str::to_owned).collect();
+    let outside = || Refusal::lasting(format!("the payload's file {:?} is not inside local/", wanted.file));
+    let file = folders.pop().ok_or_else(outside)?;
+    Ok(Some(Payload { folders, file, bytes: origin.payload.clone() }))
 }
 
 fn base_environment(is_agents_user: bool) -> BTreeMap<String, String> {

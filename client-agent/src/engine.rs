@@ -61,6 +61,11 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
+    /// For news that repeats, and must not wait for a busy engine. It is dropped if the queue is full.
+    pub(crate) fn tell(&self, call: impl FnOnce(&mut Engine) + Send + 'static) {
+        let _ = self.calls.try_send(Box::new(call));
+    }
+
     /// Runs `call` between two turns. It never returns once the engine has stopped, since the agent
     /// stops with it.
     pub(crate) async fn with<T: Send + 'static>(
@@ -116,6 +121,11 @@ impl Engine {
             self.wait(stop);
         }
         Ok(())
+    }
+
+    /// The servers have answered, and will again within `interval` if all is well.
+    pub(crate) fn contact(&mut self, interval: Duration) {
+        self.reconciler.contact(self.clock.now() + interval);
     }
 
     /// The latest result of each of an allocation's checks.

@@ -14,6 +14,14 @@ pub enum Error {
     ServerAddress(String),
     #[error("the node's {0} can't be empty or hold control characters")]
     Label(&'static str),
+    #[error("{0:?} can't be a node's pool: use 1 to 128 letters, digits, - and _, and not the word \"all\"")]
+    Pool(String),
+    #[error("the host network \"default\" is the node's own address: set it with --advertise")]
+    DefaultNetwork,
+    #[error("can't offer {} as the host volume {name:?}: {cause}", path.display())]
+    Volume { name: String, path: PathBuf, cause: io::Error },
+    #[error("--reserved-{flag} is {reserved}, and the node has only {capacity}: reserve less")]
+    Reserved { flag: &'static str, reserved: u64, capacity: u64 },
     #[error("can't use {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: io::Error },
     #[error(transparent)]

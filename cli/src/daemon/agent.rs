@@ -1,14 +1,18 @@
 //! `drover agent` and `drover agent reset`
 
-use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+use std::{
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
 use drover_agent::Config;
-use drover_jobspec::runtime::PortRange;
-use serde::{Deserialize, Deserializer};
+use drover_jobspec::runtime::{PortRange, Room};
+use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
 
 use super::{
     config_file::{self, parsed},
+    offers::{Ports, Volume, named, table},
     process::{ENDING_SIGNALS, cancel_on, log_to_stderr, log_without_times},
 };
 use crate::{
@@ -63,6 +67,12 @@ struct Settings {
     /// The datacenter that jobs know this node by [default: dc1]
     #[arg(long, value_name = "NAME")]
     datacenter: Option<String>,
+    /// A kind of node, which jobs read as ${node.class}
+    #[arg(long, value_name = "NAME")]
+    node_class: Option<String>,
+    /// Run only the jobs that name this pool, or the pool "all" [default: default]
+    #[arg(long, value_name = "NAME")]
+    node_pool: Option<String>,
     /// Where this node's tasks can be reached [default: the address that faces the servers]
     #[arg(long, value_name = "IP")]
     advertise: Option<IpAddr>,
@@ -75,13 +85,34 @@ struct Settings {
     /// The disk to offer to jobs [default: what is free]
     #[arg(long, value_name = "N")]
     disk_mb: Option<u64>,
+    /// The CPU to keep for the host itself
+    #[arg(long, value_name = "N")]
+    reserved_cpu_mhz: Option<u64>,
+    /// The memory to keep for the host itself
+    #[arg(long, value_name = "N")]
+    reserved_memory_mb: Option<u64>,
+    /// The disk to keep for the host itself
+    #[arg(long, value_name = "N")]
+    reserved_disk_mb: Option<u64>,
+    /// Ports that no job may have, such as 22,8000-8100
+    #[arg(long, value_name = "PORTS")]
+    #[serde(deserialize_with = "parsed")]
+    reserved_ports: Option<Ports>,
     /// The ports to hand out [default: 20000-32000]
     #[arg(long, value_name = "FIRST-LAST")]
     #[serde(deserialize_with = "parsed")]
     dynamic_ports: Option<PortRange>,
+    /// An address that a port may ask for with `host_network`
+    #[arg(long, value_name = "NAME=IP", value_parser = named::<IpAddr>)]
+    #[serde(deserialize_with = "table")]
+    host_network: Vec<(String, IpAddr)>,
+    /// A path that a group may ask its node to have, with `volume`
+    #[arg(long, value_name = "NAME=PATH[:ro]", value_parser = named::<Volume>)]
+    #[serde(deserialize_with = "table")]
+    host_volume: Vec<(String, Volume)>,
     /// A label that jobs read as ${meta.KEY}
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    #[serde(deserialize_with = "pairs")]
+    #[serde(deserialize_with = "table")]
     meta: Vec<(String, String)>,
     /// Let jobs run commands with this agent's own privileges
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -90,10 +121,6 @@ struct Settings {
     #[arg(long, value_name = "LEVEL")]
     #[serde(deserialize_with = "parsed")]
     log_level: Option<LevelFilter>,
-}
-
-fn pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, String)>, D::Error> {
-    BTreeMap::deserialize(deserializer).map(Vec::from_iter)
 }
 
 impl Agent {
@@ -113,14 +140,27 @@ impl Agent {
         let data_dir = config_file::data_dir(flags.data_dir, file.data_dir, self.config.as_deref())?;
         let servers = flags.servers.or(file.servers).ok_or_else(|| config_file::missing("servers"))?;
         let base = Config::new(data_dir, servers);
+        let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let in_file = file.host_volume.into_iter().map(|(name, volume)| (name, volume.within(folder)));
+        let in_flags = flags.host_volume.into_iter().map(|(name, it)| (name, it.within(Path::new(""))));
         Ok(Config {
             name: flags.name.or(file.name),
             datacenter: flags.datacenter.or(file.datacenter).unwrap_or(base.datacenter),
+            node_class: flags.node_class.or(file.node_class).unwrap_or(base.node_class),
+            node_pool: flags.node_pool.or(file.node_pool).unwrap_or(base.node_pool),
             advertise: flags.advertise.or(file.advertise),
             cpu_mhz: flags.cpu_mhz.or(file.cpu_mhz),
             memory_mb: flags.memory_mb.or(file.memory_mb),
             disk_mb: flags.disk_mb.or(file.disk_mb),
             dynamic_ports: flags.dynamic_ports.or(file.dynamic_ports).unwrap_or(base.dynamic_ports),
+            reserved: Room {
+                cpu_mhz: flags.reserved_cpu_mhz.or(file.reserved_cpu_mhz).unwrap_or(0),
+                memory_mb: flags.reserved_memory_mb.or(file.reserved_memory_mb).unwrap_or(0),
+                disk_mb: flags.reserved_disk_mb.or(file.reserved_disk_mb).unwrap_or(0),
+            },
+            reserved_ports: flags.reserved_ports.or(file.reserved_ports).unwrap_or_default().0,
+            host_networks: file.host_network.into_iter().chain(flags.host_network).collect(),
+            host_volumes: in_file.chain(in_flags).collect(),
             meta: file.meta.into_iter().chain(flags.meta).collect(),
             raw_exec: flags.raw_exec.or(file.raw_exec).unwrap_or(base.raw_exec),
             ..base
@@ -153,5 +193,18 @@ mod tests {
             Agent { instead: None, config: None, flags }.config(toml::from_str(file).unwrap()).unwrap();
         assert_eq!(config.meta.values().collect::<Vec<_>>(), ["2", "x"]);
         assert!(!config.raw_exec);
+    }
+
+    #[test]
+    fn a_volume_in_the_file_starts_at_the_folder_of_the_file() {
+        let file = "data-dir = 'd'\nservers = ['a:1']\nreserved-ports = '22'\n\
+                    [host-volume]\ncerts = 'ssl:ro'\n[host-network]\npublic = '127.0.0.2'";
+        let flags = Settings { host_volume: vec![named("cache=tmp").unwrap()], ..Settings::default() };
+        let agent = Agent { instead: None, config: Some("/etc/agent.toml".into()), flags };
+        let config = agent.config(toml::from_str(file).unwrap()).unwrap();
+        let volumes: Vec<_> = config.host_volumes.values().map(|it| (&*it.path, it.read_only)).collect();
+        assert_eq!(volumes, [("tmp", false), ("/etc/ssl", true)]);
+        assert_eq!(config.host_networks["public"], IpAddr::from([127, 0, 0, 2]));
+        assert_eq!(config.reserved_ports, [22].into());
     }
 }

@@ -4,6 +4,7 @@ mod agent;
 mod config_file;
 mod dev;
 mod hello;
+mod offers;
 mod process;
 mod server;
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, net::Ipv4Addr, thread};
 use drover_jobspec::runtime::{Fingerprint, Room};
 use rustix::system::{sysinfo, uname};
 
-use crate::{Config, drivers};
+use crate::{Config, Error, drivers};
 
 const MIB: u64 = 1 << 20;
 /// For hosts that don't say, such as most virtual ARM machines.
@@ -16,16 +16,19 @@ pub(crate) fn host_name() -> String {
 }
 
 /// Unless one is advertised, the address is loopback until a server has been reached.
-pub(crate) fn take(config: &Config) -> Fingerprint {
+pub(crate) fn take(config: &Config) -> Result<Fingerprint, Error> {
     let (cpu_info, os) = (read("/proc/cpuinfo"), read("/etc/os-release"));
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
     let mhz = core_mhz(&cpu_info);
-    let disk = rustix::fs::statvfs(&config.data_dir).map_or(0, |it| it.f_blocks.saturating_mul(it.f_frsize));
+    let (disk, disk_free) = rustix::fs::statvfs(&config.data_dir).map_or((0, 0), |it| {
+        (it.f_blocks.saturating_mul(it.f_frsize), it.f_bavail.saturating_mul(it.f_frsize))
+    });
     let capacity = Room {
         cpu_mhz: config.cpu_mhz.unwrap_or(cores.saturating_mul(mhz)),
         memory_mb: config.memory_mb.unwrap_or(memory_bytes() / MIB),
         disk_mb: config.disk_mb.unwrap_or(disk / MIB),
     };
+    check_reserved(config.reserved, capacity)?;
     let kernel = uname();
     let facts = [
         ("cpu.arch", go_arch().to_owned()),
@@ -41,6 +44,7 @@ pub(crate) fn take(config: &Config) -> Fingerprint {
         ("os.name", field(&os, "ID", '=').to_owned()),
         ("os.version", field(&os, "VERSION_ID", '=').to_owned()),
         ("unique.hostname", host_name()),
+        ("unique.storage.bytesfree", disk_free.to_string()),
         ("unique.storage.bytestotal", disk.to_string()),
     ];
     let mut attributes: BTreeMap<_, _> = facts
@@ -52,14 +56,30 @@ pub(crate) fn take(config: &Config) -> Fingerprint {
     attributes.extend(drivers.iter().map(|driver| (format!("driver.{driver}"), "1".to_owned())));
     let name = config.name.clone().unwrap_or_else(host_name);
     let address = config.advertise.unwrap_or(Ipv4Addr::LOCALHOST.into());
-    Fingerprint {
+    Ok(Fingerprint {
         datacenter: config.datacenter.clone(),
+        class: config.node_class.clone(),
+        pool: config.node_pool.clone(),
+        host_networks: config.host_networks.clone(),
+        host_volumes: config.find_volumes()?,
+        reserved: config.reserved,
+        reserved_ports: config.reserved_ports.clone(),
         dynamic_ports: config.dynamic_ports,
         drivers,
         attributes,
         meta: config.meta.clone(),
         ..Fingerprint::new(name, address, capacity)
-    }
+    })
+}
+
+fn check_reserved(reserved: Room, capacity: Room) -> Result<(), Error> {
+    let amounts = [
+        ("cpu-mhz", reserved.cpu_mhz, capacity.cpu_mhz),
+        ("memory-mb", reserved.memory_mb, capacity.memory_mb),
+        ("disk-mb", reserved.disk_mb, capacity.disk_mb),
+    ];
+    let excess = amounts.into_iter().find(|(_, reserved, capacity)| reserved > capacity);
+    excess.map_or(Ok(()), |(flag, reserved, capacity)| Err(Error::Reserved { flag, reserved, capacity }))
 }
 
 /// The rated speed if it is known, since the current one changes from one start to the next.

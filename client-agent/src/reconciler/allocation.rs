@@ -4,7 +4,7 @@ use std::{mem, sync::Arc};
 
 use drover_jobspec::{
     Job, TaskGroup,
-    runtime::{Progress, Report, Sequence, TaskPhase, Timestamp},
+    runtime::{AllocId, Progress, Report, Sequence, TaskPhase, Timestamp},
 };
 
 use super::{
@@ -14,6 +14,7 @@ use super::{
     health,
     lifecycle::{Lifecycle, Rank, rank},
     saved::Facts,
+    silence,
     task::TaskFacts,
 };
 
@@ -55,6 +56,14 @@ impl Allocation {
         facts.ending.filter(|_| assignment.ended && !facts.evicted)
     }
 
+    /// The allocation whose sticky disk this one has taken or will, and whether that is yet to happen.
+    pub(super) fn claim(&self) -> Option<(AllocId, bool)> {
+        let SavedAllocation { assignment, facts, .. } = &self.saved;
+        let has_started = facts.tasks.values().any(TaskFacts::has_started);
+        let from = assignment.placement.inherits.filter(|_| has_started || facts.ending.is_none())?;
+        Some((from, !has_started))
+    }
+
     pub(super) fn evict(&mut self) {
         (self.saved.facts.evicted, self.is_unsaved) = (true, true);
     }
@@ -67,6 +76,7 @@ impl Allocation {
     pub(super) fn step(
         &mut self,
         job: Option<&Arc<Job>>,
+        silent_from: Timestamp,
         observed: &Observed,
         plan: &mut Plan,
     ) -> Option<Report> {
@@ -74,7 +84,7 @@ impl Allocation {
         let group = job.and_then(|job| job.group(&self.saved.assignment.placement.group));
         let mut overdue = None;
         if let Some((job, group)) = job.zip(group) {
-            overdue = self.drive(job, group, observed, plan);
+            overdue = self.drive(job, group, silent_from, observed, plan);
         } else {
             self.saved.facts.tasks.clear();
             self.saved.facts.ending.get_or_insert(plan.now);
@@ -100,6 +110,7 @@ impl Allocation {
         &mut self,
         job: &Arc<Job>,
         group: &TaskGroup,
+        silent_from: Timestamp,
         observed: &Observed,
         plan: &mut Plan,
     ) -> Option<String> {
@@ -121,6 +132,7 @@ impl Allocation {
             }
             lifecycle.notice_end(facts);
         }
+        silence::heed(group, silent_from, facts, plan);
         for task in &tasks {
             let order = lifecycle.order(task, facts);
             if let Some(known) = facts.tasks.get_mut(&task.name) {

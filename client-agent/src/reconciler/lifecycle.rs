@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use drover_jobspec::{
-    Hook, Job, JobType, Task, TaskGroup,
+    Hook, Job, Task, TaskGroup,
     runtime::{Assignment, Desired, TaskEventKind, Timestamp},
 };
 
@@ -42,12 +42,11 @@ pub(super) struct Lifecycle<'a> {
 
 impl Lifecycle<'_> {
     pub(super) fn role(&self, task: &Task, facts: &Facts) -> Role {
-        let is_batch = matches!(self.job.job_type, JobType::Batch | JobType::Sysbatch);
         if rank(task) == Rank::Poststop {
             if self.order(task, facts) == Order::Run { Role::Finite } else { Role::Cancelled }
         } else if facts.ending.is_some() {
             Role::Cancelled
-        } else if task.is_sidecar() || (task.hook().is_none() && !is_batch) {
+        } else if task.is_sidecar() || (task.hook().is_none() && !self.job.is_finite()) {
             Role::Lasting
         } else {
             Role::Finite

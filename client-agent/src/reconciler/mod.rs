@@ -17,6 +17,7 @@
 //!    their order. A crash between any two is safe, and so is an action that fails, but for
 //!    [`Action::Save`]: if that fails, stop.
 //! 6. **Report** in any order. If a report may have been lost, call [`resend`](Reconciler::resend).
+//! 7. **Heartbeat**, and after each answer, as after a registration, call [`contact`](Reconciler::contact).
 //!
 //! # What the host must promise
 //!
@@ -33,6 +34,7 @@ mod lifecycle;
 mod observed;
 mod saved;
 mod servers;
+mod silence;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -67,6 +69,8 @@ pub struct Reconciler {
     view: Option<View>,
     /// Whether the servers have listed the node's allocations in this life.
     heard: bool,
+    /// When the servers count as silent, unless they answer again first.
+    silent_from: Timestamp,
     allocations: BTreeMap<AllocId, Allocation>,
     specs: BTreeMap<SpecId, Spec>,
     /// Listed with a modify index that we have not fetched yet.
@@ -96,6 +100,7 @@ impl Reconciler {
         Self {
             view: saved.view,
             heard: false,
+            silent_from: now + START_GRACE,
             specs,
             missing: BTreeMap::new(),
             strangers: BTreeSet::new(),
@@ -132,6 +137,11 @@ impl Reconciler {
         }
     }
 
+    /// The servers have answered a heartbeat. Their silence counts from when the next answer is due.
+    pub fn contact(&mut self, next_due: Timestamp) {
+        self.silent_from = self.silent_from.max(next_due);
+    }
+
     /// Reports again on every allocation that the servers have not seen end.
     pub fn resend(&mut self) {
         for (&id, allocation) in &mut self.allocations {
@@ -142,10 +152,19 @@ impl Reconciler {
     }
 
     /// Gives up the folder, logs and all, of the allocation that ended longest ago. For a disk that is
-    /// nearly full.
+    /// nearly full. A sticky disk goes last, and stays while its heir is about to take it.
     pub fn evict(&mut self) -> Option<AllocId> {
-        let candidates = self.allocations.iter().filter_map(|(&id, it)| Some((it.evictable_since()?, id)));
-        let (_, id) = candidates.min()?;
+        let is_awaited: BTreeMap<_, _> = self.allocations.values().filter_map(Allocation::claim).collect();
+        let candidates = self.allocations.iter().filter_map(|(&id, allocation)| {
+            let since = allocation.evictable_since()?;
+            let has_disk = match is_awaited.get(&id) {
+                Some(true) => return None,
+                Some(false) => false,
+                None => self.is_sticky(&allocation.saved),
+            };
+            Some((has_disk, since, id))
+        });
+        let (.., id) = candidates.min()?;
         self.allocations.get_mut(&id)?.evict();
         self.touch(id);
         Some(id)
@@ -205,6 +224,12 @@ impl Reconciler {
         self.allocations.get(&id).is_some_and(|allocation| allocation.checks.is_active(check))
     }
 
+    fn is_sticky(&self, saved: &SavedAllocation) -> bool {
+        let job = self.specs.get(&saved.spec_id()).map(|spec| &spec.job);
+        let group = job.and_then(|job| job.group(&saved.assignment.placement.group));
+        group.is_some_and(|group| group.ephemeral_disk.is_sticky())
+    }
+
     fn step(&mut self, observed: &Observed, plan: &mut Plan) -> Option<Report> {
         let id = plan.id;
         let Some(allocation) = self.allocations.get_mut(&id) else {
@@ -216,7 +241,7 @@ impl Reconciler {
             return None;
         };
         let job = self.specs.get(&allocation.saved.spec_id()).map(|spec| &spec.job);
-        let report = allocation.step(job, observed, plan);
+        let report = allocation.step(job, self.silent_from, observed, plan);
         if let Some(saved) = allocation.take_unsaved() {
             self.unsaved.push(Write::Allocation(id, Some(Box::new(saved))));
         }

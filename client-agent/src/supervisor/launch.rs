@@ -9,6 +9,8 @@ use std::{
 use drover_proto::record;
 use serde::{Deserialize, Serialize};
 
+use super::{Inheritance, Payload};
+
 /// Far above what the kernel accepts as a command line and environment.
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -34,6 +36,8 @@ pub(crate) struct Program {
     pub work_dir: Option<PathBuf>,
     /// `None` discards the output.
     pub logs: Option<LogLimits>,
+    pub inheritance: Option<Inheritance>,
+    pub payload: Option<Payload>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

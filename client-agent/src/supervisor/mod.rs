@@ -7,6 +7,7 @@
 
 mod launch;
 mod logs;
+mod provision;
 mod spawn;
 pub(crate) mod status;
 mod sys;
@@ -23,6 +24,7 @@ use std::{
 use drover_jobspec::runtime::Exit;
 pub(crate) use launch::{Launch, LogLimits, Program};
 pub(crate) use logs::LogFiles;
+pub(crate) use provision::{Inheritance, Payload};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,

@@ -25,6 +25,8 @@ const WATCH_WAIT: Duration = Duration::from_secs(60);
 /// The wait while a listed allocation's body is still to come.
 const SHORT_WAIT: Duration = Duration::from_secs(2);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(10);
+/// How late the answer to a heartbeat may be before it counts as silence.
+const ANSWER_MARGIN: Duration = Duration::from_millis(500);
 const REPORT_BATCH_BYTES: usize = 256 << 10;
 
 /// What carries over from one session to the next.
@@ -87,6 +89,7 @@ impl Session<'_> {
         let view = wire::view(answer.view)?;
         self.remote.with(move |engine| engine.reconciler.registered(view)).await?;
         self.heartbeat_ms = answer.heartbeat_interval_ms;
+        self.note_contact(self.heartbeat_ms);
         tracing::info!(
             "registered as node {} ({}), at {address}",
             fingerprint.name,
@@ -107,7 +110,14 @@ impl Session<'_> {
 
     async fn beat(&self, limit: Duration) -> Result<u32, Fault> {
         let request = pb::HeartbeatRequest { caller: self.caller.clone() };
-        Ok(within(limit, self.link.client().heartbeat(request)).await?.heartbeat_interval_ms)
+        let interval_ms = within(limit, self.link.client().heartbeat(request)).await?.heartbeat_interval_ms;
+        self.note_contact(interval_ms);
+        Ok(interval_ms)
+    }
+
+    fn note_contact(&self, interval_ms: u32) {
+        let interval = Duration::from_millis(interval_ms.into()) + ANSWER_MARGIN;
+        self.remote.tell(move |engine| engine.contact(interval));
     }
 
     async fn pull(&self) -> Result<Infallible, Fault> {

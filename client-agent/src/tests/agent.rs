@@ -22,18 +22,18 @@ use super::{
 };
 use crate::{Config, Error, host::process::Process};
 
-const ID: AllocId = AllocId(uuid::Uuid::from_u128(7));
-const IDLE: &str = "echo $$ >pid; exec sleep 600";
+pub(super) const ID: AllocId = AllocId(uuid::Uuid::from_u128(7));
+pub(super) const IDLE: &str = "echo $$ >pid; exec sleep 600";
 
-struct Node {
+pub(super) struct Node {
     server: Server,
-    config: Config,
+    pub config: Config,
     agent: Option<(CancellationToken, JoinHandle<Result<(), Error>>)>,
-    runtime: Runtime,
+    pub runtime: Runtime,
     _folder: tempfile::TempDir,
 }
 
-fn job(script: &str) -> Job {
+pub(super) fn job(script: &str) -> Job {
     let config = [("command".into(), "/bin/sh".into()), ("args".into(), vec!["-c", script].into())].into();
     let task = Task { name: "app".into(), driver: "raw_exec".into(), config, ..Task::default() };
     let group = TaskGroup { name: "web".into(), tasks: vec![task], ..TaskGroup::default() };
@@ -41,7 +41,7 @@ fn job(script: &str) -> Job {
 }
 
 impl Node {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let (folder, runtime, server) =
             (tempfile::tempdir().unwrap(), Runtime::new().unwrap(), Server::default());
         server.0.send_modify(|state| state.index = 1);
@@ -50,19 +50,19 @@ impl Node {
         Self { server, config, agent: None, runtime, _folder: folder }
     }
 
-    fn running(job: Job) -> Self {
+    pub(super) fn running(job: Job) -> Self {
         let mut node = Self::new();
         node.start();
         node.place(job, Vec::new());
         node
     }
 
-    fn start(&mut self) {
+    pub(super) fn start(&mut self) {
         let stop = CancellationToken::new();
         self.agent = Some((stop.clone(), self.runtime.spawn(crate::run(self.config.clone(), stop))));
     }
 
-    fn stop(&mut self) {
+    pub(super) fn stop(&mut self) {
         if let Some((stop, agent)) = self.agent.take() {
             stop.cancel();
             self.runtime.block_on(agent).unwrap().unwrap();
@@ -73,7 +73,7 @@ impl Node {
         self.runtime.block_on(crate::reset(&self.config.data_dir, None))
     }
 
-    fn change(&self, change: impl FnOnce(&mut State)) {
+    pub(super) fn change(&self, change: impl FnOnce(&mut State)) {
         self.server.0.send_modify(|state| {
             change(state);
             state.index += 1;
@@ -81,7 +81,7 @@ impl Node {
         });
     }
 
-    fn place(&self, job: Job, ports: Vec<BoundPort>) {
+    pub(super) fn place(&self, job: Job, ports: Vec<BoundPort>) {
         let assignment = Assignment {
             placement: Placement {
                 id: ID,
@@ -101,12 +101,12 @@ impl Node {
     }
 
     #[track_caller]
-    fn sees<T>(&self, what: &str, look: impl Fn(&State) -> Option<T>) -> T {
+    pub(super) fn sees<T>(&self, what: &str, look: impl Fn(&State) -> Option<T>) -> T {
         eventually(what, || look(&self.server.0.borrow()))
     }
 
     #[track_caller]
-    fn reports(&self, holds: impl Fn(&Report) -> bool) -> Report {
+    pub(super) fn reports(&self, holds: impl Fn(&Report) -> bool) -> Report {
         self.sees("a report", |state| state.reports.get(&ID).filter(|it| holds(it)).cloned())
     }
 
@@ -120,11 +120,11 @@ impl Node {
         self.sees("an answer", |state| state.answers.get(&id).filter(|it| it.1).map(|it| it.0.clone()))
     }
 
-    fn folder(&self) -> PathBuf {
+    pub(super) fn folder(&self) -> PathBuf {
         self.config.data_dir.join("allocs").join(ID.to_string())
     }
 
-    fn task(&self) -> Process {
+    pub(super) fn task(&self) -> Process {
         self.reports(|report| report.progress == Progress::Running);
         process_in(&self.folder().join("app/pid"))
     }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod server;
+mod workloads;
 
 use std::{
     path::Path,

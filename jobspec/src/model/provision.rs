@@ -87,3 +87,18 @@ blocks! {
         ttl: GoDuration as "TTL";
     }
 }
+
+impl DispatchPayload {
+    /// The steps from `local/` to the file, with no `.` or `..`. `None` if it names no file in there.
+    pub fn path(&self) -> Option<Vec<&str>> {
+        let mut steps = Vec::new();
+        for step in self.file.split('/') {
+            match step {
+                "" | "." => {}
+                ".." => steps.truncate(steps.len().checked_sub(1)?),
+                step => steps.push(step),
+            }
+        }
+        Some(steps).filter(|steps| !steps.is_empty() && !self.file.contains('\0'))
+    }
+}

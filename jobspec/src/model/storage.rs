@@ -44,6 +44,11 @@ blocks! {
 }
 
 impl EphemeralDisk {
+    /// `migrate` implies it.
+    pub fn is_sticky(&self) -> bool {
+        self.sticky || self.migrate
+    }
+
     pub fn size_mb(&self) -> u32 {
         unsigned(self.size_mb)
     }

@@ -15,7 +15,10 @@ impl Checker<'_> {
             this.one_of(at.field("PropagationMode"), &mount.propagation_mode, &modes);
         });
         if let Some(payload) = &task.dispatch_payload {
-            self.inside(at.field("DispatchPayload").field("File"), &payload.file);
+            let at = at.field("DispatchPayload");
+            self.inside(at.field("File"), &payload.file);
+            let is_local = escapes(&payload.file) || payload.path().is_some();
+            self.needs(is_local, at.field("File"), "`file` must name a file inside the task's `local/`");
         }
         if let Some(plugin) = &task.csi_plugin_config {
             let at = at.field("CSIPluginConfig");

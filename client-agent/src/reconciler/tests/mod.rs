@@ -4,6 +4,7 @@ mod faults;
 mod health;
 mod running;
 mod stopping;
+mod workloads;
 
 use drover_jobspec::{
     GoDuration, Hook, Job, JobType, Lifecycle, Task, TaskGroup,
