@@ -87,7 +87,7 @@ counters! {
     Index;
     /// Rises when a cluster is restored from a backup, since its indexes then start over.
     Epoch;
-    /// One life of a job's name, from first submission to purge: the index that created it.
+    /// One life of a job's name, from first submission to purge. Later ones have higher numbers.
     Incarnation;
     /// Counts the edits of one incarnation, from 0.
     Version;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use drover_jobspec::runtime::{Incarnation, Timestamp};
-use drover_state::{Changes, Command, State};
+use drover_state::{Changes, Command, JobRecord, Obstacle, State};
 
 use crate::round::Round;
 
@@ -18,7 +18,7 @@ const MAX_STEPS_PER_ROUND: usize = 2048;
 #[derive(Clone, Debug, Default)]
 pub struct Agenda {
     dirty: BTreeSet<Incarnation>,
-    room_freed: bool,
+    room_freed: bool, fleet_changed: bool,
     alarms: BTreeSet<(Timestamp, Incarnation)>,
     alarm_of: BTreeMap<Incarnation, Timestamp>,
 }
@@ -31,7 +31,8 @@ impl Agenda {
 
     pub fn note(&mut self, changes: &Changes) {
         self.dirty.extend(&changes.jobs);
-        self.room_freed |= changes.room_freed;
+        self.room_freed |= changes.room_freed || changes.fleet_changed;
+self.fleet_changed |= changes.fleet_changed;
     }
 
     /// When to call [`Agenda::round`] if nothing changes before then.
@@ -49,13 +50,20 @@ impl Agenda {
         }
         self.dirty.extend(self.alarms.iter().take_while(|(at, _)| *at <= now).map(|(_, job)| *job));
 
+        // A job that waits for room that it has cleared must see every round, or others would take it.
+        let (fleet_changed, has_rivals) = (mem::take(&mut self.fleet_changed), !self.dirty.is_empty());
+        if fleet_changed || has_rivals {
+            let concerned = state.per_node_jobs().filter(|job| fleet_changed || is_making_room(job));
+            self.dirty.extend(concerned.map(|job| job.incarnation));
+        }
+
         let mut jobs = Vec::new();
         for incarnation in mem::take(&mut self.dirty) {
             self.set_alarm(incarnation, None);
             jobs.extend(state.job(incarnation));
         }
         // Among equals, a job that has just made room for its own replacement gets it back.
-        jobs.sort_by_key(|job| (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index()));
+        jobs.sort_by_key(|job| (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index(), &job.name));
 
         let mut round = Round::new(state, now, seed, MAX_STEPS_PER_ROUND);
         let mut plans = Vec::new();
@@ -80,4 +88,8 @@ impl Agenda {
             self.alarms.insert((at, job));
         }
     }
+}
+
+fn is_making_room(job: &JobRecord) -> bool {
+    job.unplaced.values().flat_map(|shortfall| &shortfall.obstacles).any(|(it, _)| *it == Obstacle::MakingRoom)
 }

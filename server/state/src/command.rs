@@ -1,10 +1,9 @@
 //! What can be asked of the state machine. One request is one entry.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use drover_jobspec::{
-    Job,
-    runtime::{
+    Job, Labels, runtime::{
         AllocId, ClusterId, DeploymentId, Fingerprint, Health, Index, NodeId, Report, Timestamp, Version,
     },
 };
@@ -64,6 +63,12 @@ pub enum Command {
         purge: bool,
         urgency: Urgency,
     },
+    Scale { job: JobName, group: String, count: u32, check_index: Option<Index> },
+    /// Replaces the allocations of `groups`, or of all if none is named, as a rollout.
+    Restart { job: JobName, groups: Vec<String> },
+    Dispatch { job: JobName, meta: Labels, payload: Vec<u8>, token: Option<String>, prefix: Option<String> },
+    /// Launches a periodic job now.
+    Launch { job: JobName },
     /// Asks for a scheduling pass; `retry_now` also forgives the job's failures.
     Evaluate {
         job: JobName,
@@ -87,6 +92,9 @@ pub enum Command {
     PurgeNode {
         id: NodeId,
     },
+    SetEligibility { node: NodeId, eligible: bool },
+    /// With no request it cancels the drain, and may make the node eligible again.
+    Drain { node: NodeId, request: Option<DrainRequest>, make_eligible: bool, meta: Labels },
     Report(Vec<NodeReports>),
 
     Schedule(Vec<Plan>),
@@ -102,7 +110,7 @@ impl Command {
             | Self::Submit { .. }
             | Self::Revert { .. }
             | Self::Stop { .. }
-            | Self::Evaluate { .. }
+            | Self::Scale { .. } | Self::Restart { .. } | Self::Dispatch { .. } | Self::Launch { .. } | Self::SetEligibility { .. } | Self::Drain { .. } | Self::Evaluate { .. }
             | Self::StopAllocation { .. }
             | Self::Steer { .. }
             | Self::PurgeNode { .. } => true,
@@ -132,6 +140,13 @@ pub enum Steering {
     Resume,
     /// Gives verdicts, as `health_check = "manual"` expects.
     Judge(Vec<(AllocId, Health)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DrainRequest {
+    /// From now; zero stops everything at once.
+    pub deadline: Option<Duration>,
+    pub spares_system: bool,
 }
 
 /// A node that has missed its heartbeats.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use drover_jobspec::runtime::{AllocId, DeploymentId, Incarnation, NodeId};
 
-use crate::{Allocation, EvaluationStatus, Group, JobRecord, Role, Slot, State, Status, Usage};
+use crate::{Allocation, EvaluationStatus, Group, JobRecord, Seat, Slot, SlotId, State, Status, Usage};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Violation {
@@ -26,7 +26,7 @@ pub enum Violation {
     OrphanDeployment(DeploymentId),
     #[error("{0:?} has a count of healthy allocations that is not true")]
     WrongHealthyCount(DeploymentId),
-    #[error("job {0} has no namespace")]
+    #[error("job {0} has no namespace, or has outlived its parent")]
     OrphanJob(Incarnation),
     #[error("job {0} was purged and has ended, or still has history")]
     PurgedJobLingers(Incarnation),
@@ -70,18 +70,19 @@ impl State {
         if allocation.has_ended() {
             return Ok(());
         }
-        ensure(
-            self.node(allocation.node).is_some_and(|node| node.is_ready()),
-            Violation::LiveWithoutNode(id),
-        )?;
-        let slot = job.slot(&placement.group, placement.slot).ok_or(Violation::Unseated(id))?;
-        let is_declared = match [Role::Main, Role::Canary].map(|role| slot.seat(role).holder() == Some(id)) {
-            [true, false] => slot.version == Some(allocation.spec.version) && !allocation.is_canary(),
-            [false, true] => job.active_deployment().is_some_and(|deployment| {
+        let may_return = allocation.status == Status::Unknown && allocation.stop.is_none();
+        let has_node = self.node(allocation.node).is_some_and(|node| node.is_ready() || may_return);
+        ensure(has_node, Violation::LiveWithoutNode(id))?;
+        let slot = job.slot(&placement.group, allocation.slot).ok_or(Violation::Unseated(id))?;
+        let seat = if allocation.stop.is_some() { Seat::Leaving(id) } else { Seat::Held(id) };
+        let is_declared = match [slot.main == seat, slot.second == seat, slot.away == Some(id)] {
+            [true, false, false] => slot.version == Some(allocation.spec.version) && !allocation.is_canary(),
+            [false, true, false] => job.active_deployment().is_some_and(|deployment| {
                 let rollout = deployment.groups.get(&placement.group);
                 allocation.is_on_trial_in(deployment.id)
                     && rollout.is_some_and(|it| !it.promoted && placement.slot < it.desired_canaries)
             }),
+            [false, false, true] => may_return && slot.version.is_some(),
             _ => return Err(Violation::Unseated(id)),
         };
         ensure(is_declared || allocation.stop.is_some(), Violation::Undeclared(id))
@@ -89,11 +90,12 @@ impl State {
 
     fn check_job(&self, job: &JobRecord) -> Checked {
         let incarnation = job.incarnation;
-        ensure(self.namespace(&job.name.namespace).is_some(), Violation::OrphanJob(incarnation))?;
+        let has_parent = job.parent.is_none_or(|parent| self.job(parent).is_some_and(|it| job.purged || !it.purged));
+ensure(self.namespace(&job.name.namespace).is_some() && has_parent, Violation::OrphanJob(incarnation))?;
         if job.purged {
             let has_history =
                 !(job.history.is_empty() && job.deployments.is_empty() && job.evaluations.is_empty());
-            let is_stopping = job.current.stopped && job.live_count() > 0;
+            let is_stopping = job.current.stopped && (job.live_count() > 0 || !job.children.is_empty());
             ensure(is_stopping && !has_history, Violation::PurgedJobLingers(incarnation))?;
         }
         let blocked = job.evaluations.iter().filter(|it| it.status == EvaluationStatus::Blocked).count();
@@ -117,25 +119,24 @@ impl State {
     }
 
     fn check_group(&self, job: &JobRecord, name: &str, group: &Group) -> Checked {
-        let (mut pending, mut running) = (0, 0);
-        for (&number, slot) in &group.slots {
-            let is_asked_for = |version| number < job.count(name) && job.group_spec(version, name).is_some();
+        let (mut pending, mut running, mut unknown) = (0, 0, 0);
+for (&position, slot) in &group.slots {
+            let is_asked_for = |version| position.number() < job.count(name) && matches!(position, SlotId::Node(_)) == job.spec().is_per_node() && job.group_spec(version, name).is_some();
             let is_stray = *slot == Slot::default() || !slot.version.is_none_or(is_asked_for);
             ensure(!is_stray, Violation::StraySlot(job.incarnation))?;
             for id in slot.holders() {
                 let own = self.allocation(id).filter(|it| {
-                    (it.spec.job, it.placement.group.as_str(), it.placement.slot)
-                        == (job.incarnation, name, number)
+                    (it.spec.job, it.placement.group.as_str(), it.slot) == (job.incarnation, name, position)
                 });
                 match own.map(|it| it.status) {
                     Some(Status::Pending) => pending += 1,
-                    Some(Status::Running) => running += 1,
+                    Some(Status::Running) => running += 1, Some(Status::Unknown) => unknown += 1,
                     _ => return Err(Violation::WrongHolder(id)),
                 }
             }
         }
         ensure(
-            (group.tally.pending, group.tally.running) == (pending, running),
+            (group.tally.pending, group.tally.running, group.tally.unknown) == (pending, running, unknown),
             Violation::WrongTally(job.incarnation),
         )
     }
@@ -143,7 +144,7 @@ impl State {
     fn check_usage(&self, node: NodeId) -> Checked {
         let (mut usage, mut ports) = (Usage::default(), BTreeSet::new());
         for allocation in self.allocations_on(node).filter(|allocation| !allocation.has_ended()) {
-            let is_exclusive = allocation.placement.ports.iter().all(|port| ports.insert(port.value));
+            let is_exclusive = allocation.placement.ports.iter().all(|port| ports.insert((port.address, port.value)));
             ensure(is_exclusive, Violation::WrongUsage(node))?;
             usage.take(allocation.room, &allocation.placement.ports);
         }

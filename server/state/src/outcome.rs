@@ -9,13 +9,15 @@ use crate::JobName;
 
 pub type Outcome = Result<Receipt, Refusal>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Receipt {
     /// Where the request took effect.
     pub index: Index,
     pub evaluation: Option<EvalId>,
     /// The job that the request was about, as the request left it.
     pub job: Option<JobReceipt>,
+/// The id of the job that a dispatch or a launch made, or that its token had made before.
+pub child: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,17 +47,37 @@ pub enum Refusal {
     UnknownVersion(Version),
     #[error("version {0} is the current one: choose an earlier version")]
     RevertToCurrent(Version),
+    #[error("the job is stopped: start it first")]
+    JobStopped,
+    #[error("a running job can't change its type, or whether it is periodic or parameterized: stop it first")]
+    KindChanged,
+    #[error("the count must be from {min} to {max}, not {count}: see the group's scaling block and the job's type")]
+    CountOutOfBounds { count: u32, min: i64, max: i64 },
+    #[error("only service and system jobs can be restarted: stop this one and start it instead")]
+    NotRestartable,
+    #[error("the job's last rollout is in progress or has failed: finish it, or run the job again, first")]
+    RolloutUnfinished,
+    #[error("the job is not parameterized, so it can't be dispatched")]
+    NotParameterized,
+    #[error("the job is not periodic, so it can't be launched")]
+    NotPeriodic,
+    #[error("{0}")]
+    BadDispatch(String),
+    #[error("a job named {0:?} already exists: try again")]
+    NameTaken(String),
 
     #[error("allocation {0} not found")]
     UnknownAllocation(AllocId),
     #[error("node {0} not found")]
     UnknownNode(NodeId),
+#[error("node {} is draining: cancel the drain to make it eligible", .0.short())]
+NodeDraining(NodeId),
 
     #[error("deployment {0} not found")]
     UnknownDeployment(DeploymentId),
     #[error("deployment {} is terminal: run the job again to start a new one", .0.short())]
     DeploymentEnded(DeploymentId),
-    #[error("the deployment has no group {0:?}")]
+    #[error("there is no group {0:?}")]
     UnknownGroup(String),
     #[error("no canaries wait for promotion")]
     NothingToPromote,
@@ -74,4 +96,6 @@ pub struct Changes {
     pub nodes: BTreeSet<NodeId>,
     /// Work that didn't fit might fit now.
     pub room_freed: bool,
+/// A node came, went or changed, which concerns every system job too.
+pub fleet_changed: bool,
 }

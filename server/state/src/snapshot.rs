@@ -40,7 +40,7 @@ impl State {
                 Record::Namespace(namespace) => {
                     drop(state.namespaces.insert(namespace.name.clone(), namespace))
                 }
-                Record::Node(node) => drop(state.nodes.insert(node.id, node)),
+                Record::Node(node) => { state.fleet.add(&node); state.nodes.insert(node.id, node); }
                 Record::Job(job) => state.restore_job(job),
                 Record::Allocation(allocation) => state.restore_allocation(allocation),
                 Record::Listing(name, index) => {
@@ -58,12 +58,19 @@ impl State {
     }
 
     fn restore_job(&mut self, job: Arc<JobRecord>) {
-        let job = JobRecord {
-            allocations: Default::default(),
-            history: Default::default(),
-            ..Arc::unwrap_or_clone(job)
-        };
+        let mut job = Arc::unwrap_or_clone(job);
+        (job.children, job.allocations, job.history) = Default::default();
+        for group in job.groups.values_mut() {
+            *group = group.stripped();
+            group.retarget(job.current.version);
+        }
         let incarnation = job.incarnation;
+        if let Some(parent) = job.parent.and_then(|parent| self.jobs.get_mut(&parent)) {
+            Arc::make_mut(parent).children.insert(incarnation);
+        }
+        if job.spec().is_per_node() && !job.current.stopped {
+            self.per_node.insert(incarnation);
+        }
         if !job.purged {
             self.names.insert(job.name.clone(), incarnation);
         }
@@ -79,6 +86,7 @@ impl State {
         let id = allocation.id();
         if let Some(job) = self.jobs.get_mut(&allocation.spec.job).map(Arc::make_mut) {
             job.allocations.insert(id);
+if let Some(group) = job.groups.get_mut(&allocation.placement.group) { group.count_present(allocation.node, allocation.is_present().into()); }
             job.history.extend(allocation.ended.map(|ended| (ended.index, id)));
         }
         self.hosting.add(&allocation);

@@ -3,16 +3,15 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use drover_jobspec::{
-    Job,
-    runtime::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, SpecKey},
+    Job, TaskGroup, runtime::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, SpecKey},
 };
 use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Allocation, Deployment, Evaluation, JobName, JobRecord, Listing, Namespace, Node, ServiceName, Usage,
-    derived::{Catalog, Hosting},
+    Allocation, Area, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing, Namespace, Node, ServiceName, Usage,
+    derived::{Catalog, Fleet, Hosting},
     receipts::Receipts,
 };
 
@@ -30,7 +29,9 @@ pub struct State {
     pub(crate) deployment_owners: OrdMap<DeploymentId, Incarnation>,
     pub(crate) evaluation_owners: OrdMap<EvalId, Incarnation>,
     pub(crate) blocked: OrdSet<Incarnation>,
-    pub(crate) hosting: Hosting,
+    pub(crate) per_node: OrdSet<Incarnation>,
+pub(crate) fleet: Fleet,
+pub(crate) hosting: Hosting,
     pub(crate) catalog: Catalog,
 }
 
@@ -42,7 +43,8 @@ pub struct Header {
     /// result, so a changed rule takes effect only once this has risen.
     pub rules: u32,
     pub index: Index,
-    pub tables: Tables,
+    pub(crate) last_incarnation: Incarnation,
+pub tables: Tables,
 }
 
 /// When each kind of record last changed or went: what a blocking query waits on.
@@ -58,6 +60,14 @@ pub struct Tables {
     pub services: Index,
     /// When a service last lost its only instance: the index of any name that isn't listed.
     pub unlisted: Index,
+}
+
+/// A periodic or parameterized job's children, by status. `dead` only grows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Offspring {
+    pub pending: u32,
+    pub running: u32,
+    pub dead: u32,
 }
 
 impl State {
@@ -93,6 +103,20 @@ impl State {
         self.nodes.values().map(Arc::as_ref)
     }
 
+    /// The ready nodes, by pool and datacenter.
+    pub fn areas(&self) -> impl Iterator<Item = (&Area, &OrdSet<NodeId>)> {
+        self.fleet.ready.iter()
+    }
+
+    pub fn draining_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.fleet.draining.iter().filter_map(|id| self.node(*id))
+    }
+
+    /// Down, with allocations that may yet return.
+    pub fn is_disconnected(&self, node: &Node) -> bool {
+        !node.is_ready() && self.allocations_on(node.id).any(|allocation| !allocation.has_ended())
+    }
+
     /// What the allocations on `node` that haven't ended hold of it.
     pub fn usage(&self, node: NodeId) -> Usage {
         self.hosting.usage(node)
@@ -123,6 +147,33 @@ impl State {
     /// The jobs with work that fits nowhere.
     pub fn blocked_jobs(&self) -> impl Iterator<Item = Incarnation> {
         self.blocked.iter().copied()
+    }
+
+    /// The system and sysbatch jobs that aren't stopped.
+    pub fn per_node_jobs(&self) -> impl Iterator<Item = &JobRecord> {
+        self.per_node.iter().filter_map(|incarnation| self.job(*incarnation))
+    }
+
+    pub fn children<'a>(&'a self, parent: &'a JobRecord) -> impl Iterator<Item = &'a JobRecord> {
+        parent.children.iter().filter_map(|child| self.job(*child))
+    }
+
+    pub fn offspring(&self, parent: &JobRecord) -> Offspring {
+        let mut offspring = Offspring { dead: parent.children_removed, ..Offspring::default() };
+        for child in self.children(parent) {
+            let total = match child.status() {
+                JobStatus::Pending => &mut offspring.pending,
+                JobStatus::Running => &mut offspring.running,
+                JobStatus::Dead => &mut offspring.dead,
+            };
+            *total = total.saturating_add(1);
+        }
+        offspring
+    }
+
+    /// The job and group that `allocation` runs.
+    pub fn group_spec(&self, allocation: &Allocation) -> Option<(&Arc<Job>, &TaskGroup)> {
+        self.job(allocation.spec.job)?.group_spec(allocation.spec.version, &allocation.placement.group)
     }
 
     pub fn spec(&self, key: SpecKey) -> Option<&Arc<Job>> {
@@ -175,7 +226,7 @@ impl State {
         self.catalog.listings.iter()
     }
 
-    pub fn services_of(&self, allocation: AllocId) -> &[Arc<crate::Instance>] {
+    pub fn services_of(&self, allocation: AllocId) -> &[Arc<Instance>] {
         self.catalog.instances_of(allocation)
     }
 }

@@ -3,34 +3,45 @@
 
 use std::collections::BTreeMap;
 
-use drover_jobspec::{Impact, TaskGroup, impact, runtime::Version};
+use drover_jobspec::{Impact, Job, TaskGroup, impact, runtime::Version};
 
-use crate::{JobRecord, Slot, State};
+use crate::{JobRecord, Requirements, Slot, State, distinctions};
 
 /// Answers for the slots of one group, comparing each pair of versions once.
 pub struct Upgrades<'a> {
     state: &'a State,
     job: &'a JobRecord,
     group: &'a TaskGroup,
-    impacts: BTreeMap<Version, Impact>,
+    requirements: Requirements<'a>,
+    is_destructive: BTreeMap<Version, bool>,
 }
 
 impl<'a> Upgrades<'a> {
     /// `group` is of the job's current version.
     pub fn new(state: &'a State, job: &'a JobRecord, group: &'a TaskGroup) -> Self {
-        Self { state, job, group, impacts: BTreeMap::new() }
+        let requirements = Requirements::new(job.spec(), group);
+        Self { state, job, group, requirements, is_destructive: BTreeMap::new() }
     }
 
     pub fn needs_replacement(&mut self, slot: &Slot) -> bool {
+        let restarted = self.job.restarts.get(&self.group.name);
+        slot.version.zip(restarted).is_some_and(|(version, since)| version < *since) || self.is_outdated(slot)
+    }
+
+    /// Whether an edit calls for replacing it. Only that is worth a canary; a restart is not.
+    pub(crate) fn is_outdated(&mut self, slot: &Slot) -> bool {
         let Self { state, job, group, .. } = *self;
-        let Some(old) =
-            slot.version.filter(|old| *old != job.current.version).and_then(|old| job.version(old))
-        else {
+        let Some(old) = slot.version.filter(|old| *old != job.current.version).and_then(|old| job.version(old)) else {
             return false;
         };
-        let impact =
-            self.impacts.entry(old.version).or_insert_with(|| impact(&old.spec, job.spec(), &group.name));
         let node = slot.main.holder().and_then(|id| state.node(state.allocation(id)?.node));
-        *impact == Impact::Replace || node.is_some_and(|node| node.suits(job.spec(), group).is_err())
+        *self.is_destructive.entry(old.version).or_insert_with(|| is_destructive(&old.spec, job.spec(), group))
+            || node.is_some_and(|node| self.requirements.check(node).is_err())
     }
+}
+
+fn is_destructive(old: &Job, new: &Job, group: &TaskGroup) -> bool {
+    // Allocations that were placed with no thought of each other have to be placed again.
+    let held: Vec<_> = old.group(&group.name).into_iter().flat_map(|before| distinctions(old, before)).collect();
+    impact(old, new, &group.name) == Impact::Replace || distinctions(new, group).any(|rule| !held.contains(&rule))
 }

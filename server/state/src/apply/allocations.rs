@@ -1,13 +1,16 @@
 //! Every change to a live allocation passes through [`Transaction::store`], which derives all that
 //! follows from it: room, seat, totals, services and the agent's wake-up. No command can forget one.
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
-use drover_jobspec::runtime::{AllocId, Health, Progress, Report};
+use drover_jobspec::{
+    HealthCheck,
+    runtime::{AllocId, Health, Progress, Report, Timestamp},
+};
 
 use super::Transaction;
 use crate::{
-    Allocation, Judgement, NodeReports, Observed, Outcome, Refusal, Role, Seat, Stamp, Status, StopCause,
+    Allocation, Judgement, Node, NodeReports, Observed, Outcome, Refusal, Seat, Slot, Stamp, Status, StopCause,
     StopOrder, Trigger, Urgency, Vacancy,
 };
 
@@ -23,22 +26,32 @@ impl Transaction<'_> {
     /// A second order keeps the first one's cause, and can only make it more urgent.
     pub(super) fn order_stop(&mut self, id: AllocId, cause: StopCause, urgency: Urgency) {
         let at = self.now.at;
+        let node = self.state.allocation(id).and_then(|allocation| self.state.node(allocation.node));
+        let can_confirm = node.is_some_and(Node::is_ready);
         self.edit_allocation(id, |allocation| {
             let order = allocation.stop.get_or_insert(StopOrder { cause, urgency, at });
             order.urgency = order.urgency.max(urgency);
+            if !can_confirm {
+                allocation.status = Status::Lost;
+            }
         });
     }
 
+    /// A node that is down has to register first, and then reports everything again.
     pub(super) fn take_reports(&mut self, NodeReports { node, reports }: NodeReports) {
-        let now = self.now;
-        for report in reports {
-            self.edit_allocation(report.id, |allocation| {
-                let is_newer =
-                    allocation.observed.as_ref().is_none_or(|seen| seen.sequence < report.sequence);
+        let (now, is_ready) = (self.now, self.state.node(node).is_some_and(Node::is_ready));
+        for report in reports.into_iter().filter(|_| is_ready) {
+            let (id, mut is_back) = (report.id, false);
+            self.edit_allocation(id, |allocation| {
+                let is_newer = allocation.observed.as_ref().is_none_or(|seen| seen.sequence < report.sequence);
                 if allocation.node == node && is_newer {
+                    is_back = allocation.silent_since.take().is_some();
                     observe(allocation, report, now);
                 }
             });
+            if is_back {
+                self.welcome_back(id);
+            }
         }
     }
 
@@ -55,6 +68,7 @@ impl Transaction<'_> {
     }
 
     pub(super) fn store(&mut self, before: Option<&Allocation>, mut after: Allocation) {
+        let id = after.id();
         after.modified = self.now;
         if before.is_none_or(|before| before.assignment() != after.assignment()) {
             after.assignment_index = self.now.index;
@@ -69,11 +83,42 @@ impl Transaction<'_> {
             after.ended = Some(self.now);
             self.state.hosting.release(&after);
             self.changes.room_freed = true;
+            self.emptying.insert(after.node);
             self.vacate(&after);
+        } else if after.stop.is_some() && before.is_some_and(Allocation::is_wanted) {
+            self.edit_slot_of(&after, |slot| slot.mark_leaving(id));
         }
         self.state.relist(&after);
-        self.state.allocations.insert(after.id(), Arc::new(after));
+        self.note_wellness(&mut after);
+        self.state.allocations.insert(id, Arc::new(after));
         self.state.header.tables.allocations = self.now.index;
+    }
+
+    pub(super) fn slot_of(&self, allocation: &Allocation) -> Option<&Slot> {
+        self.state.job(allocation.spec.job)?.slot(&allocation.placement.group, allocation.slot)
+    }
+
+    pub(super) fn edit_slot_of(&mut self, allocation: &Allocation, edit: impl FnOnce(&mut Slot)) {
+        let job = self.job_mut(allocation.spec.job);
+        if let Some(group) = job.and_then(|job| job.groups.get_mut(&allocation.placement.group)) {
+            group.edit_slot(allocation.slot, edit);
+        }
+    }
+
+    /// All that the next holder of `left`'s seat needs to know.
+    pub(super) fn vacancy(&self, left: &Allocation, failed_at: Option<Timestamp>) -> Seat {
+        let is_same_version = left.is_canary() || self.slot_of(left).is_some_and(|it| it.version == Some(left.spec.version));
+        // Its agent stops it after this long, and it must not run twice.
+        let stop_after = self.state.group_spec(left).map(|(_, group)| group.on_disconnect().stop_after);
+        let is_out_of_reach = !self.state.node(left.node).is_some_and(Node::is_ready);
+        Seat::Vacated(Arc::new(Vacancy {
+            allocation: left.id(),
+            node: left.node,
+            failed_at,
+            not_before: (stop_after.filter(|delay| is_out_of_reach && !delay.is_zero()))
+                .map(|delay| left.silent_since.unwrap_or(self.now.at) + delay),
+            attempts: if is_same_version { left.attempts.clone() } else { Vec::new() },
+        }))
     }
 
     fn tally(&mut self, before: Option<&Allocation>, after: &Allocation) {
@@ -86,31 +131,50 @@ impl Transaction<'_> {
             *group.tally.of(before.status) = group.tally.of(before.status).saturating_sub(1);
         }
         *group.tally.of(after.status) = group.tally.of(after.status).saturating_add(1);
+        match i32::from(after.is_present()) - i32::from(before.is_some_and(Allocation::is_present)) {
+            0 => {}
+            change => {
+                group.count_present(after.node, change);
+                self.changes.jobs.insert(after.spec.job);
+            }
+        }
     }
 
-    /// Leaves on the seat all that its next placement needs to know.
     fn vacate(&mut self, ended: &Allocation) {
         self.changes.jobs.insert(ended.spec.job);
-        let now = self.now;
+        let (id, now, was_asked_to) = (ended.id(), self.now, ended.stop.is_some());
+        let vacancy = self.vacancy(ended, (!was_asked_to).then_some(now.at));
         let Some(job) = self.job_mut(ended.spec.job) else { return };
-        job.history.insert((now.index, ended.id()));
-        let on_trial = job.active_deployment().is_some_and(|deployment| ended.is_on_trial_in(deployment.id));
-        let Some(group) = job.groups.get_mut(&ended.placement.group) else { return };
-        group.edit_slot(ended.placement.slot, |slot| {
-            let (role, is_refilled) = if slot.main.holder() == Some(ended.id()) {
-                (Role::Main, slot.version.is_some())
-            } else {
-                (Role::Canary, on_trial && ended.is_canary())
-            };
-            let is_same_version = role == Role::Canary || slot.version == Some(ended.spec.version);
-            let vacancy = Vacancy {
-                allocation: ended.id(),
-                node: ended.node,
-                failed_at: ended.stop.is_none().then_some(now.at),
-                attempts: if is_same_version { ended.attempts.clone() } else { Vec::new() },
-            };
-            *slot.seat_mut(role) = if is_refilled { Seat::Vacated(Arc::new(vacancy)) } else { Seat::Empty };
+        job.history.insert((now.index, id));
+        let is_on_trial = job.active_deployment().is_some_and(|deployment| ended.is_on_trial_in(deployment.id));
+        let has_finished = job.spec().is_finite() && ended.status == Status::Complete && !was_asked_to;
+        
+        self.edit_slot_of(ended, |slot| {
+            if slot.second.holder() == Some(id) {
+                slot.second = if is_on_trial && ended.is_canary() { vacancy } else { Seat::Empty };
+            } else if slot.away.take_if(|away| *away == id).is_none() {
+                slot.main = if slot.version.is_some() { vacancy } else { Seat::Empty };
+            }
+            if has_finished && slot.version == Some(ended.spec.version) {
+                let replacement = mem::replace(&mut slot.main, Seat::Finished).holder();
+slot.away = slot.away.or(replacement);
+            }
         });
+        // Of an absentee and its replacement, the first to finish leaves the other nothing to do.
+        let away = self.slot_of(ended).filter(|slot| slot.main == Seat::Finished).and_then(|slot| slot.away);
+        away.into_iter().for_each(|away| self.order_stop(away, StopCause::Duplicate, Urgency::Graceful));
+    }
+
+    /// Keeps the clock that a drain reads, by the group's `migrate` block.
+    fn note_wellness(&mut self, allocation: &mut Allocation) {
+        let migrate = self.state.group_spec(allocation).and_then(|(_, group)| group.migrate.as_ref());
+        let checks_pass = migrate.is_some_and(|migrate| migrate.health_check != HealthCheck::Checks)
+            || self.state.services_of(allocation.id()).iter().all(|instance| instance.passing);
+        let is_well = allocation.status == Status::Running && checks_pass;
+        if is_well != allocation.well_since.is_some() {
+            allocation.well_since = is_well.then_some(self.now.at);
+            self.changes.jobs.extend((!self.state.fleet.draining.is_empty()).then_some(allocation.spec.job));
+        }
     }
 }
 
@@ -126,8 +190,7 @@ fn observe(allocation: &mut Allocation, report: Report, now: Stamp) {
     let quit_unasked = allocation.has_ended() && allocation.stop.is_none();
     if let Some(trial) = allocation.trial.as_mut().filter(|trial| trial.judgement.is_none()) {
         let verdict = verdict.filter(|verdict| verdict.deployment == trial.deployment);
-        let health =
-            if quit_unasked { Some(Health::Unhealthy) } else { verdict.map(|verdict| verdict.health) };
+        let health = if quit_unasked { Some(Health::Unhealthy) } else { verdict.map(|verdict| verdict.health) };
         trial.judgement = health.map(|health| Judgement { health, stamp: now });
     }
 }

@@ -18,7 +18,7 @@ impl Transaction<'_> {
     pub(super) fn start_deployment(&mut self, incarnation: Incarnation) {
         let Some(job) = self.state.job(incarnation) else { return };
         let groups: BTreeMap<_, _> = (job.spec().task_groups.iter())
-            .filter(|group| group.count() > 0 && group.update.max_parallel() > 0)
+            .filter(|group| job.count(&group.name) > 0 && !job.spec().is_finite() && group.update.max_parallel() > 0)
             .map(|group| (group.name.clone(), rollout(self.state, job, group)))
             .collect();
         if groups.is_empty() {
@@ -85,6 +85,7 @@ impl Transaction<'_> {
 
     /// Moves the active deployment on as far as its totals allow.
     pub(super) fn review_deployment(&mut self, job: Incarnation) {
+self.count_nodes(job);
         let Some(deployment) = self.running_deployment(job) else { return self.keep_deadlines(job) };
         let groups = || deployment.groups.iter();
         let canaries = || groups().filter(|(_, group)| group.needs_promotion());
@@ -136,13 +137,29 @@ impl Transaction<'_> {
         deployment.groups.values_mut().for_each(|group| group.progress_by = None);
         let mut canaries = Vec::new();
         for group in self.decide(incarnation).into_iter().flat_map(|job| job.groups.values_mut()) {
-            group.edit_slots(.., |slot| {
+            group.edit_unsettled(|slot| {
                 slot.second.close();
                 canaries.extend(slot.second.holder());
             });
         }
         for id in canaries {
             self.order_stop(id, StopCause::CanaryDropped, urgency);
+        }
+    }
+
+    /// A system job's deployment wants as many allocations as the job has nodes, and at least one.
+    fn count_nodes(&mut self, incarnation: Incarnation) {
+        let Some(job) = self.state.job(incarnation).filter(|job| job.spec().is_per_node()) else { return };
+        let rollouts = job.active_deployment().into_iter().flat_map(|deployment| &deployment.groups);
+        let changed: Vec<(String, u32)> = rollouts
+            .filter_map(|(name, rollout)| {
+                let total = job.groups.get(name)?.opened().max(job.count(name));
+                (total != rollout.desired_total).then(|| (name.clone(), total))
+            })
+            .collect();
+        for (name, total) in changed {
+            let rollout = self.deployment_mut(incarnation).and_then(|deployment| deployment.groups.get_mut(&name));
+            rollout.into_iter().for_each(|rollout| rollout.desired_total = total);
         }
     }
 
@@ -176,7 +193,7 @@ fn rollout(state: &State, job: &JobRecord, group: &TaskGroup) -> GroupRollout {
     let update = &group.update;
     let mut upgrades = Upgrades::new(state, job, group);
     let mut slots = job.groups.get(&group.name).into_iter().flat_map(|group| group.slots.values());
-    let has_canaries = update.canary() > 0 && slots.any(|slot| upgrades.needs_replacement(slot));
+    let has_canaries = update.canary() > 0 && !job.spec().is_per_node() && slots.any(|slot| upgrades.is_outdated(slot));
     GroupRollout {
         desired_total: group.count(),
         desired_canaries: if has_canaries { update.canary() } else { 0 },

@@ -10,7 +10,7 @@ use drover_jobspec::{
 
 use super::Transaction;
 use crate::{
-    Cancellation, DeploymentStatus, JobName, JobRecord, JobVersion, Outcome, Receipt, Refusal, StopCause,
+    Cancellation, DeploymentStatus, JobName, JobRecord, JobStatus, JobVersion, Outcome, Receipt, Refusal, SlotId, StopCause,
     Trigger, Urgency,
 };
 
@@ -26,15 +26,13 @@ impl Transaction<'_> {
             return Err(Refusal::UnknownNamespace(name.namespace));
         }
         let existing = self.state.job_named(&name);
-        let actual = existing.map(JobRecord::spec_index).unwrap_or_default();
-        if let Some(expected) = check_index.filter(|expected| *expected != actual) {
-            return Err(Refusal::StaleCheckIndex { expected, actual });
-        }
-        let Some(job) = existing else {
-            let incarnation = self.create_job(name, spec);
+        check(check_index, existing.map(JobRecord::spec_index).unwrap_or_default())?;
+let Some(job) = existing else {
+            let incarnation = self.create_job(name, spec, None);
             return Ok(self.submitted(incarnation));
         };
-        if preserve_counts {
+        check_kind(job, &spec)?;
+if preserve_counts {
             for group in &mut Arc::make_mut(&mut spec).task_groups {
                 group.count = job.spec().group(&group.name).map_or(group.count, |known| known.count);
             }
@@ -57,34 +55,48 @@ impl Transaction<'_> {
             return Err(Refusal::RevertToCurrent(to));
         }
         let target = job.versions().find(|shown| shown.version == to).ok_or(Refusal::UnknownVersion(to))?;
-        let (incarnation, spec) = (job.incarnation, target.spec.clone());
+        check_kind(job, &target.spec)?;
+let (incarnation, spec) = (job.incarnation, target.spec.clone());
         self.run_version(incarnation, spec);
         Ok(self.submitted(incarnation))
     }
 
     pub(super) fn stop_job(&mut self, name: &JobName, purge: bool, urgency: Urgency) -> Outcome {
-        let job = self.named(name)?;
-        let incarnation = job.incarnation;
-        if !job.current.stopped {
+        let incarnation = self.named(name)?.incarnation;
+        if purge {
+            self.purge(incarnation, urgency);
+        } else {
+            self.stop(incarnation, urgency);
+        }
+        let evaluation = self.request_evaluation(incarnation, Trigger::JobStopped);
+        Ok(self.receipt(incarnation, evaluation))
+    }
+
+    /// A parent's children run on.
+    fn stop(&mut self, incarnation: Incarnation, urgency: Urgency) {
+        if let Some(job) = self.state.job(incarnation).filter(|job| !job.current.stopped) {
             self.add_version(incarnation, job.spec().clone(), true);
             self.end_deployment(incarnation, DeploymentStatus::Cancelled(Cancellation::JobStopped), urgency);
         }
         self.close_surplus_slots(incarnation, StopCause::JobStopped, urgency);
-        if purge {
-            self.state.names.remove(name);
-            if let Some(job) = self.decide(incarnation) {
-                job.purged = true;
-            }
-        }
-        let evaluation = self.request_evaluation(incarnation, Trigger::JobStopped);
-        Ok(self.receipt(incarnation, evaluation))
+    }
+
+    /// Takes the children too. There are at most two generations: dispatched, and then periodic.
+    fn purge(&mut self, incarnation: Incarnation, urgency: Urgency) {
+        self.stop(incarnation, urgency);
+        let Some(job) = self.decide(incarnation).filter(|job| !job.purged) else { return };
+        job.purged = true;
+        let (name, children) = (job.name.clone(), job.children.clone());
+        self.state.names.remove(&name);
+        children.into_iter().for_each(|child| self.purge(child, urgency));
     }
 
     pub(super) fn evaluate(&mut self, name: &JobName, retry_now: bool) -> Outcome {
         let incarnation = self.named(name)?.incarnation;
         if retry_now && let Some(job) = self.decide(incarnation) {
             for group in job.groups.values_mut() {
-                group.edit_slots(.., |slot| {
+                job.finished.take_if(|_| group.unsettled().next().is_some());
+                group.edit_unsettled(|slot| {
                     slot.main.forgive();
                     slot.second.forgive();
                 });
@@ -114,15 +126,15 @@ impl Transaction<'_> {
     ) {
         let Some(job) = self.job_mut(incarnation) else { return };
         let mut surplus = Vec::new();
-        let firsts: Vec<u32> = job.groups.keys().map(|name| job.count(name)).collect();
-        let is_stopped = job.current.stopped;
-        for (group, first) in job.groups.values_mut().zip(firsts) {
-            group.edit_slots(first.., |slot| {
-                slot.version = None;
-                slot.main.close();
-                surplus.extend(slot.main.holder());
-                // A canary answers to its deployment, but a stop's urgency is for everything.
-                surplus.extend(slot.second.holder().filter(|_| is_stopped));
+        let counts: Vec<u32> = job.groups.keys().map(|name| job.count(name)).collect();
+        let (is_stopped, is_per_node) = (job.current.stopped, job.spec().is_per_node());
+        for (group, count) in job.groups.values_mut().zip(counts) {
+            group.edit_slots(|id, slot| {
+                if id.number() >= count || matches!(id, SlotId::Node(_)) != is_per_node {
+                    slot.close();
+                    // A canary answers to its deployment, but a stop's urgency is for everything.
+                    surplus.extend(slot.holders().filter(|id| is_stopped || slot.second.holder() != Some(*id)));
+                }
             });
         }
         for id in surplus {
@@ -130,55 +142,75 @@ impl Transaction<'_> {
         }
     }
 
-    fn create_job(&mut self, name: JobName, spec: Arc<Job>) -> Incarnation {
-        let incarnation = Incarnation(self.now.index.0);
+    pub(super) fn create_job(&mut self, name: JobName, spec: Arc<Job>, parent: Option<Incarnation>) -> Incarnation {
+        let incarnation = self.state.header.last_incarnation.next();
+        self.state.header.last_incarnation = incarnation;
         let job = JobRecord {
             incarnation,
             name: name.clone(),
             purged: false,
-            groups: spec.task_groups.iter().map(|group| (group.name.clone(), Default::default())).collect(),
-            current: JobVersion {
-                version: Version(0),
-                spec,
-                stopped: false,
-                stable: false,
-                submitted: self.now,
-            },
+            current: JobVersion { version: Version(0), spec, stopped: false, stable: false, submitted: self.now },
             earlier: Default::default(),
             fallback: None,
             halted: false,
+            restarts: BTreeMap::new(),
+            finished: None,
+            parent,
+            launched_until: self.now.at,
+            last_launch_second: 0,
+            tokens: Default::default(),
+            children_removed: 0,
+            groups: BTreeMap::new(),
             unplaced: BTreeMap::new(),
             deployments: Vec::new(),
             evaluations: Vec::new(),
             basis: 0,
+            created: self.now,
             activity: self.now,
+            children: Default::default(),
             allocations: Default::default(),
             history: Default::default(),
         };
         self.state.jobs.insert(incarnation, Arc::new(job));
         self.state.names.insert(name, incarnation);
+        self.index_current_version(incarnation);
         self.start_deployment(incarnation);
         incarnation
     }
 
-    fn add_version(&mut self, incarnation: Incarnation, spec: Arc<Job>, stopped: bool) {
+    pub(super) fn add_version(&mut self, incarnation: Incarnation, spec: Arc<Job>, stopped: bool) {
         let submitted = self.now;
         let Some(job) = self.decide(incarnation) else { return };
-        for group in &spec.task_groups {
-            job.groups.entry(group.name.clone()).or_default();
-        }
-        let next =
-            JobVersion { version: job.current.version.next(), spec, stopped, stable: false, submitted };
+        let next = JobVersion { version: job.current.version.next(), spec, stopped, stable: false, submitted };
         let previous = mem::replace(&mut job.current, next);
         job.earlier.insert(previous.version, previous);
-        job.halted = false;
+        (job.halted, job.finished, job.launched_until) = (false, None, job.launched_until.max(submitted.at));
         // A stopped job may be collected at any time, so nothing after a stop may depend on it.
-        job.fallback = job.fallback.filter(|_| !stopped);
+        if stopped {
+            job.fallback = None;
+            job.tokens.clear();
+        }
+        self.index_current_version(incarnation);
         self.record_unplaced(incarnation, BTreeMap::new());
         self.forget_unused_versions(incarnation);
     }
 
-    fn submitted(&mut self, incarnation: Incarnation) -> Receipt {
+    fn index_current_version(&mut self, incarnation: Incarnation) {
+        let Some(job) = self.job_mut(incarnation) else { return };
+        let JobVersion { version, spec, stopped, .. } = job.current.clone();
+        for group in &spec.task_groups {
+            job.groups.entry(group.name.clone()).or_default();
+        }
+        job.groups.values_mut().for_each(|group| group.retarget(version));
+        job.restarts.retain(|group, _| spec.group(group).is_some());
+        if spec.is_per_node() && !stopped {
+            self.state.per_node.insert(incarnation);
+        } else {
+            self.state.per_node.remove(&incarnation);
+        }
+    }
+
+    pub(super) fn submitted(&mut self, incarnation: Incarnation) -> Receipt {
         let evaluation = self.request_evaluation(incarnation, Trigger::JobSubmitted);
         self.receipt(incarnation, evaluation)
     }
@@ -186,4 +218,18 @@ impl Transaction<'_> {
     fn named(&self, name: &JobName) -> Result<&JobRecord, Refusal> {
         self.state.job_named(name).ok_or_else(|| Refusal::UnknownJob(name.clone()))
     }
+
+    pub(super) fn running(&self, name: &JobName) -> Result<&JobRecord, Refusal> {
+        Some(self.named(name)?).filter(|job| !job.current.stopped).ok_or(Refusal::JobStopped)
+    }
+}
+
+pub(super) fn check(expected: Option<Index>, actual: Index) -> Result<(), Refusal> {
+    expected.filter(|it| *it != actual).map_or(Ok(()), |expected| Err(Refusal::StaleCheckIndex { expected, actual }))
+}
+
+/// Each kind has slots of its own shape, so one can't roll over into another.
+fn check_kind(job: &JobRecord, next: &Job) -> Result<(), Refusal> {
+    let is_same = job.spec().job_type == next.job_type && job.spec().is_template() == next.is_template();
+    if is_same || job.status() == JobStatus::Dead { Ok(()) } else { Err(Refusal::KindChanged) }
 }

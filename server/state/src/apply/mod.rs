@@ -1,7 +1,9 @@
 //! Applies one entry. A command checks all its preconditions before it changes anything, so a
 //! refusal leaves no trace. Nothing here reads a clock or a setting, or panics.
 
+mod absence;
 mod allocations;
+mod children;
 mod deployments;
 mod evaluations;
 mod jobs;
@@ -9,11 +11,12 @@ mod namespaces;
 mod nodes;
 mod plans;
 mod removal;
+mod resizing;
 mod steering;
 
-use std::{collections::BTreeSet, mem, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-use drover_jobspec::runtime::{EvalId, Incarnation, Index};
+use drover_jobspec::runtime::{EvalId, Incarnation, Index, NodeId};
 
 use crate::{Changes, Command, Entry, JobReceipt, JobRecord, Mint, Outcome, Receipt, Stamp, State};
 
@@ -31,7 +34,7 @@ impl State {
             changes,
             now: Stamp { index, at },
             mint: Mint::new(key.0.as_u128() ^ u128::from(index.0)),
-            touched: BTreeSet::new(),
+            touched: BTreeSet::new(), emptying: BTreeSet::new(),
         };
         let outcome = transaction.run(command);
         transaction.settle();
@@ -55,6 +58,8 @@ struct Transaction<'a> {
     mint: Mint,
     /// The jobs that have changed and are yet to be settled.
     touched: BTreeSet<Incarnation>,
+/// The nodes whose drain, if they have one, may be over.
+emptying: BTreeSet<NodeId>,
 }
 
 impl Transaction<'_> {
@@ -68,24 +73,35 @@ impl Transaction<'_> {
             }
             Command::Revert { job, to, check_version } => return self.revert(&job, to, check_version),
             Command::Stop { job, purge, urgency } => return self.stop_job(&job, purge, urgency),
-            Command::Evaluate { job, retry_now } => return self.evaluate(&job, retry_now),
+            Command::Scale { job, group, count, check_index } => return self.scale(&job, &group, count, check_index),
+Command::Restart { job, groups } => return self.restart(&job, groups),
+Command::Dispatch { job, meta, payload, token, prefix } => return self.dispatch(&job, &meta, payload, token, prefix),
+Command::Launch { job } => return self.force_launch(&job),
+Command::Evaluate { job, retry_now } => return self.evaluate(&job, retry_now),
             Command::StopAllocation { id, urgency } => return self.stop_by_operator(id, urgency),
             Command::Steer { deployment, steering } => return self.steer(deployment, steering),
             Command::RegisterNode { id, fingerprint } => self.register_node(id, fingerprint),
             Command::MarkDown(silences) => silences.into_iter().for_each(|silence| self.mark_down(silence)),
             Command::PurgeNode { id } => self.purge_node(id)?,
-            Command::Report(batches) => batches.into_iter().for_each(|batch| self.take_reports(batch)),
+            Command::SetEligibility { node, eligible } => self.set_eligibility(node, eligible)?,
+Command::Drain { node, request, make_eligible, meta } => self.drain(node, request, make_eligible, meta)?,
+Command::Report(batches) => batches.into_iter().for_each(|batch| self.take_reports(batch)),
             Command::Schedule(plans) => plans.into_iter().for_each(|plan| self.carry_out(plan)),
             Command::Collect(garbage) => garbage.into_iter().for_each(|garbage| self.collect(garbage)),
         }
         Ok(Receipt { index: self.now.index, ..Receipt::default() })
     }
 
-    /// Draws the consequences of the command for each job that it changed, in the same entry.
+    /// Draws the consequences of the command for all that it changed, in the same entry.
     fn settle(&mut self) {
-        for job in mem::take(&mut self.touched) {
+        // Newest first: a child can touch its parent, which is older, and never the other way round.
+        while let Some(job) = self.touched.pop_last() {
             self.review_deployment(job);
             self.tidy(job);
+            self.touched.remove(&job);
+        }
+        while let Some(node) = self.emptying.pop_first() {
+            self.review_drain(node);
         }
     }
 
@@ -111,6 +127,6 @@ impl Transaction<'_> {
             version: job.current.version,
             spec_index: job.spec_index(),
         });
-        Receipt { index: self.now.index, evaluation, job }
+        Receipt { index: self.now.index, evaluation, job, child: None }
     }
 }

@@ -42,7 +42,8 @@ impl Transaction<'_> {
         if let Some(job) = jobs.iter().find(|job| job.status() != JobStatus::Dead) {
             return Err(Refusal::NamespaceInUse { namespace: name, job: job.name.id.clone() });
         }
-        for job in jobs.into_iter().map(|job| job.incarnation).collect::<Vec<_>>() {
+        // Children first.
+for job in jobs.into_iter().rev().map(|job| job.incarnation).collect::<Vec<_>>() {
             self.remove_job(job);
         }
         self.state.namespaces.remove(&name);

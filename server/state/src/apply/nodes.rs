@@ -1,30 +1,30 @@
-//! Nodes come, fall silent and go. A node that isn't ready holds no live allocation.
+//! Nodes come, fall silent, are drained and go.
 
 use std::sync::Arc;
 
-use drover_jobspec::runtime::{Fingerprint, NodeId};
+use drover_jobspec::{
+    Labels,
+    runtime::{Fingerprint, NodeId},
+};
 
 use super::Transaction;
-use crate::{Allocation, Node, NodeStatus, Refusal, Silence, Status, StopCause, StopOrder, Urgency};
+use crate::{Allocation, Drain, DrainRequest, DrainStatus, Node, NodeStatus, Refusal, Silence};
 
 impl Transaction<'_> {
     pub(super) fn register_node(&mut self, id: NodeId, fingerprint: Arc<Fingerprint>) {
-        let known = self.state.node(id);
-        let is_news = known.is_none_or(|node| !node.is_ready() || node.fingerprint != fingerprint);
-        let node = Node {
-            id,
-            fingerprint,
-            status: NodeStatus::Ready,
-            created: known.map_or(self.now, |node| node.created),
-            modified: self.now,
-            assignments_index: known.map_or(self.now.index, |node| node.assignments_index),
+        let (status, now) = (NodeStatus::Ready, self.now);
+        let node = match self.state.node(id) {
+            Some(known) => Node { fingerprint, status, ..known.clone() },
+            None => {
+                let (created, modified, assignments_index) = (now, now, now.index);
+                Node { id, fingerprint, status, eligible: true, drain: None, created, modified, assignments_index }
+            }
         };
-        self.put_node(node);
-        if is_news {
-            self.changes.room_freed = true;
-            // A service's text can name the node's attributes.
+        if self.put_node(node) {
             for allocation in self.live_on(id) {
+                // A service's text can name the node's attributes.
                 self.state.relist(&allocation);
+                self.changes.jobs.insert(allocation.spec.job);
             }
         }
     }
@@ -32,16 +32,70 @@ impl Transaction<'_> {
     pub(super) fn mark_down(&mut self, Silence { node, seen }: Silence) {
         let silent = self.state.node(node).filter(|node| node.is_ready() && node.modified.index <= seen);
         if let Some(silent) = silent {
-            self.put_node(Node { status: NodeStatus::Down, modified: self.now, ..silent.clone() });
-            self.lose_allocations(node);
+            self.put_node(Node { status: NodeStatus::Down, ..silent.clone() });
+            self.live_on(node).iter().for_each(|allocation| self.lose_touch(allocation));
         }
     }
 
     pub(super) fn purge_node(&mut self, id: NodeId) -> Result<(), Refusal> {
-        self.state.node(id).ok_or(Refusal::UnknownNode(id))?;
-        self.lose_allocations(id);
+        self.known_node(id)?;
+        self.live_on(id).iter().for_each(|allocation| self.lose(allocation.id()));
         self.remove_node(id);
         Ok(())
+    }
+
+    pub(super) fn set_eligibility(&mut self, id: NodeId, eligible: bool) -> Result<(), Refusal> {
+        let node = self.known_node(id)?;
+        if eligible && node.active_drain().is_some() {
+            return Err(Refusal::NodeDraining(id));
+        }
+        self.put_node(Node { eligible, ..node.clone() });
+        Ok(())
+    }
+
+    /// Starts or changes a drain, or with no request cancels it. The scheduler does the moving.
+    pub(super) fn drain(
+        &mut self,
+        id: NodeId,
+        request: Option<DrainRequest>,
+        make_eligible: bool,
+        meta: Labels,
+    ) -> Result<(), Refusal> {
+        let (mut node, now) = (self.known_node(id)?.clone(), self.now.at);
+        let active = node.active_drain().cloned();
+        node.eligible = request.is_none() && (make_eligible || node.eligible);
+        node.drain = match request {
+            Some(DrainRequest { deadline, spares_system }) => Some(Drain {
+                status: DrainStatus::Draining,
+                started: active.map_or(now, |active| active.started),
+                updated: now,
+                deadline: deadline.map(|deadline| now + deadline),
+                spares_system,
+                meta,
+            }),
+            None => active.map(|it| Drain { status: DrainStatus::Cancelled, updated: now, ..it }).or(node.drain),
+        };
+        self.put_node(node);
+        let jobs = self.live_on(id).into_iter().map(|allocation| allocation.spec.job);
+        self.changes.jobs.extend(jobs);
+        self.emptying.insert(id);
+        Ok(())
+    }
+
+    /// A drain stays open until the last exit is confirmed.
+    pub(super) fn review_drain(&mut self, id: NodeId) {
+        let Some((node, drain)) = self.state.node(id).and_then(|node| Some((node, node.active_drain()?))) else {
+            return;
+        };
+        // System jobs leave last, and may have been waiting for this.
+        self.changes.fleet_changed = true;
+        let must_leave = |allocation: &Allocation| {
+            !allocation.has_ended() && self.state.spec(allocation.spec).is_some_and(|job| node.drain_of(job).is_some())
+        };
+        if !self.state.allocations_on(id).any(must_leave) {
+            let drain = Drain { status: DrainStatus::Complete, updated: self.now.at, ..drain.clone() };
+            self.put_node(Node { drain: Some(drain), ..node.clone() });
+        }
     }
 
     /// Tells a node's agent that its assignments have changed.
@@ -52,21 +106,22 @@ impl Transaction<'_> {
         }
     }
 
-    fn put_node(&mut self, node: Node) {
+    /// Returns whether anything but the time has changed.
+    fn put_node(&mut self, mut node: Node) -> bool {
+        let before = self.state.nodes.get(&node.id).cloned();
+        let is_news = before.as_deref() != Some(&node);
+        node.modified = self.now;
+        before.iter().for_each(|before| self.state.fleet.remove(before));
+        self.state.fleet.add(&node);
         self.changes.nodes.insert(node.id);
+        self.changes.fleet_changed |= is_news;
         self.state.nodes.insert(node.id, Arc::new(node));
         self.state.header.tables.nodes = self.now.index;
+        is_news
     }
 
-    fn lose_allocations(&mut self, node: NodeId) {
-        let order =
-            StopOrder { cause: StopCause::NodeLost, urgency: Urgency::SkipShutdownDelay, at: self.now.at };
-        for allocation in self.live_on(node) {
-            self.edit_allocation(allocation.id(), |allocation| {
-                allocation.status = Status::Lost;
-                allocation.stop.get_or_insert(order);
-            });
-        }
+    fn known_node(&self, id: NodeId) -> Result<&Node, Refusal> {
+        self.state.node(id).ok_or(Refusal::UnknownNode(id))
     }
 
     fn live_on(&self, node: NodeId) -> Vec<Allocation> {

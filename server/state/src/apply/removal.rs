@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use drover_jobspec::runtime::{AllocId, Incarnation, NodeId, Version};
+use drover_jobspec::{TaskGroup, runtime::{AllocId, Incarnation, NodeId, Version}};
 
 use super::Transaction;
-use crate::{Deployment, Evaluation, EvaluationStatus, Garbage, JobRecord, JobStatus};
+use crate::{Deployment, Evaluation, EvaluationStatus, Garbage, Group, JobRecord, JobStatus, Node};
 
 /// How much history a job keeps, however long it runs and however rarely GC does.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +21,8 @@ impl Allowance {
             return Self::default();
         }
         // Enough to look back over two whole rollouts.
-        let slots: usize = job.spec().task_groups.iter().map(|group| group.count() as usize).sum();
+        let size = |group: &TaskGroup| group.count().max(job.groups.get(&group.name).map_or(0, Group::opened));
+let slots: usize = job.spec().task_groups.iter().map(|group| size(group) as usize).sum();
         Self { allocations: 100 + 2 * slots, deployments: 32, evaluations: 128 }
     }
 }
@@ -46,7 +47,7 @@ impl Transaction<'_> {
                 }
             }
             Garbage::Node(id) => {
-                if self.state.node(id).is_some_and(|node| !node.is_ready()) {
+                if self.state.node(id).is_some_and(|node| !node.is_ready() && !self.state.is_disconnected(node)) {
                     self.remove_node(id);
                 }
             }
@@ -55,20 +56,28 @@ impl Transaction<'_> {
 
     /// Removes a job and its subtree, if all of it has ended.
     pub(super) fn remove_job(&mut self, incarnation: Incarnation) {
-        if self.state.job(incarnation).is_none_or(|job| job.status() != JobStatus::Dead) {
+        if self.state.job(incarnation).is_none_or(|job| job.status() != JobStatus::Dead || !job.children.is_empty()) {
             return;
         }
         self.trim_history(incarnation, Allowance::default());
-        if let Some(job) = self.state.jobs.remove(&incarnation).filter(|job| !job.purged) {
+        let Some(job) = self.state.jobs.remove(&incarnation) else { return };
+        if !job.purged {
             self.state.names.remove(&job.name);
         }
+        if let Some(parent) = job.parent.and_then(|parent| self.job_mut(parent)) {
+            parent.children.remove(&incarnation);
+            parent.children_removed = parent.children_removed.saturating_add(1);
+        }
+        self.state.per_node.remove(&incarnation);
         self.state.header.tables.jobs = self.now.index;
         self.changes.jobs.insert(incarnation);
     }
 
     /// Its allocations have all ended. They belong to their jobs, and stay as history.
     pub(super) fn remove_node(&mut self, id: NodeId) {
-        self.state.nodes.remove(&id);
+let was_ready = self.state.node(id).is_some_and(Node::is_ready);
+        self.state.nodes.remove(&id).iter().for_each(|node| self.state.fleet.remove(node));
+self.changes.fleet_changed |= was_ready;
         self.state.header.tables.nodes = self.now.index;
         self.changes.nodes.insert(id);
     }
@@ -78,7 +87,9 @@ impl Transaction<'_> {
         let Some(job) = self.job_mut(incarnation) else { return };
         let (spec, is_purged, allowance) = (job.spec().clone(), job.purged, Allowance::of(job));
         job.groups.retain(|name, group| !group.slots.is_empty() || spec.group(name).is_some());
-        self.trim_history(incarnation, allowance);
+        // A parent's summary counts its children by status.
+job.parent.and_then(|parent| self.job_mut(parent));
+self.trim_history(incarnation, allowance);
         if is_purged {
             self.remove_job(incarnation);
         }
@@ -121,7 +132,7 @@ impl Transaction<'_> {
     }
 
     fn remove_allocation(&mut self, id: AllocId) {
-        let Some(ended) = self.state.allocation(id).and_then(|allocation| allocation.ended) else { return };
+        let Some(ended) = self.state.allocation(id).filter(|it| !self.state.is_awaited(it)).and_then(|it| it.ended) else { return };
         let Some(allocation) = self.state.allocations.remove(&id) else { return };
         self.state.header.tables.allocations = self.now.index;
         self.state.hosting.forget(&allocation);

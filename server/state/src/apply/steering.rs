@@ -6,7 +6,7 @@ use drover_jobspec::runtime::{AllocId, DeploymentId, Health, Incarnation};
 
 use super::Transaction;
 use crate::{
-    Deployment, DeploymentStatus, FailureCause, Judgement, Outcome, Refusal, Steering, StopCause, Trigger,
+    Deployment, DeploymentStatus, FailureCause, Judgement, Outcome, Refusal, SlotId, Steering, StopCause, Trigger,
     Urgency,
 };
 
@@ -43,13 +43,15 @@ impl Transaction<'_> {
             let (mut promoted, mut replaced) = (Vec::new(), Vec::new());
             let version = job.current.version;
             let Some(group) = job.groups.get_mut(&name) else { continue };
-            group.edit_slots(..canary_count, |slot| {
-                mem::swap(&mut slot.main, &mut slot.second);
-                slot.version = Some(version);
-                slot.second.close();
-                promoted.extend(slot.main.holder());
-                replaced.extend(slot.second.holder());
-            });
+            for number in 0..canary_count {
+                group.edit_slot(SlotId::Number(number), |slot| {
+                    mem::swap(&mut slot.main, &mut slot.second);
+                    slot.version = Some(version);
+                    slot.second.close();
+                    promoted.extend(slot.main.holder());
+                    replaced.extend(slot.second.holder().into_iter().chain(slot.away));
+                });
+            }
             for id in promoted {
                 self.edit_allocation(id, |canary| {
                     canary.trial.iter_mut().for_each(|trial| trial.canary = false)
@@ -72,7 +74,7 @@ impl Transaction<'_> {
 
     fn judge(&mut self, deployment: DeploymentId, verdicts: Vec<(AllocId, Health)>) -> Result<(), Refusal> {
         let on_trial =
-            |id| self.state.allocation(id).is_some_and(|it| it.is_wanted() && it.is_on_trial_in(deployment));
+            |id| self.state.allocation(id).is_some_and(|it| it.is_present() && it.is_on_trial_in(deployment));
         if let Some(&(stranger, _)) = verdicts.iter().find(|(id, _)| !on_trial(*id)) {
             return Err(Refusal::NotOnTrial(stranger));
         }

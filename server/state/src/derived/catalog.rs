@@ -100,7 +100,7 @@ impl State {
         }
         let placement = &allocation.placement;
         let (job, group) =
-            self.job(allocation.spec.job)?.group_spec(allocation.spec.version, &placement.group)?;
+            self.group_spec(allocation)?;
         let (node, observed) = (self.node(allocation.node)?, allocation.observed.as_ref()?);
         let runs =
             |task: &Task| observed.tasks.get(&task.name).is_some_and(|task| task.phase == TaskPhase::Running);
@@ -122,7 +122,7 @@ impl State {
                 node: node.id,
                 task: task.map(str::to_owned),
                 address: match service.address.as_str() {
-                    "" => placement.address.to_string(),
+                    "" => bound.and_then(|port| port.address).unwrap_or(placement.address).to_string(),
                     address => environment.interpolate(address),
                 },
                 port: bound.map(|port| port.value).or_else(|| port_label.parse().ok()),

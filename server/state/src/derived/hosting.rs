@@ -1,5 +1,7 @@
 //! What is on each node, so that nobody adds up a node's allocations to learn its free room.
 
+use std::net::IpAddr;
+
 use drover_jobspec::runtime::{AllocId, BoundPort, NodeId, Room};
 use imbl::{OrdMap, OrdSet};
 
@@ -14,15 +16,18 @@ struct Host {
     usage: Usage,
 }
 
+/// A port on one of a node's host networks, or with `None` on its own address.
+pub type Socket = (Option<IpAddr>, u16);
+
 /// The room and ports that are taken on one node.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     pub room: Room,
-    ports: OrdSet<u16>,
+    ports: OrdSet<Socket>,
 }
 
 impl Usage {
-    pub fn has_port(&self, port: u16) -> bool {
+    pub fn has_port(&self, port: Socket) -> bool {
         self.ports.contains(&port)
     }
 
@@ -31,7 +36,7 @@ impl Usage {
         &self,
         capacity: Room,
         need: Room,
-        ports: impl IntoIterator<Item = u16>,
+        ports: impl IntoIterator<Item = Socket>,
     ) -> Result<(), Obstacle> {
         match self.room.plus(need).minus(capacity) {
             Room { cpu_mhz: 1.., .. } => Err(Obstacle::Cpu),
@@ -40,19 +45,19 @@ impl Usage {
             _ => ports
                 .into_iter()
                 .find(|port| self.has_port(*port))
-                .map_or(Ok(()), |port| Err(Obstacle::PortTaken(port))),
+                .map_or(Ok(()), |(_, port)| Err(Obstacle::PortTaken(port))),
         }
     }
 
     pub fn take(&mut self, room: Room, ports: &[BoundPort]) {
         self.room = self.room.plus(room);
-        self.ports.extend(ports.iter().map(|port| port.value));
+        self.ports.extend(ports.iter().map(|port| (port.address, port.value)));
     }
 
     pub fn release(&mut self, room: Room, ports: &[BoundPort]) {
         self.room = self.room.minus(room);
         for port in ports {
-            self.ports.remove(&port.value);
+            self.ports.remove(&(port.address, port.value));
         }
     }
 }

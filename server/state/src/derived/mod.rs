@@ -1,9 +1,12 @@
 //! What follows from the records. `apply` keeps it in step, and a restore computes it afresh.
 
 mod catalog;
+mod fleet;
 mod hosting;
 
 pub(crate) use catalog::Catalog;
 pub use catalog::{Instance, Listing, ServiceName};
 pub(crate) use hosting::Hosting;
-pub use hosting::Usage;
+pub use hosting::{Socket, Usage};
+pub use fleet::Area;
+pub(crate) use fleet::Fleet;

@@ -4,24 +4,27 @@ use std::{
 };
 
 use drover_jobspec::runtime::{
-    AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Index, NodeId, Placement, Room,
+    AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Incarnation, Index, NodeId, Placement, Room,
     Sequence, SpecKey, TaskStatus, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Stamp};
+use super::{Attempt, SlotId, Stamp};
 use crate::Urgency;
 
 /// One run of one slot on one node. Once it has ended it is history, which no decision reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allocation {
     pub placement: Placement,
-    pub spec: SpecKey,
+    pub slot: SlotId,
+pub spec: SpecKey,
     pub node: NodeId,
     /// Kept here because history can outlive its node.
     pub node_name: String,
     /// Held, with its ports, until it has ended: told to stop is not stopped.
     pub room: Room,
+/// How well its node suited it, in millionths.
+pub score: i64,
     pub evaluation: Option<EvalId>,
     pub previous: Option<AllocId>,
     pub next: Option<AllocId>,
@@ -32,6 +35,10 @@ pub struct Allocation {
     pub trial: Option<Trial>,
     pub status: Status,
     pub observed: Option<Arc<Observed>>,
+/// Since when it has run and passed its checks without a break.
+pub well_since: Option<Timestamp>,
+/// Since when it has been [`Status::Unknown`].
+pub silent_since: Option<Timestamp>,
 
     pub created: Stamp,
     pub modified: Stamp,
@@ -44,7 +51,9 @@ pub struct Allocation {
 pub enum Status {
     Pending,
     Running,
-    Complete,
+/// Its node is down, and its group's `disconnect` block lets it return.
+Unknown,
+Complete,
     Failed,
     /// Its node went down or was purged. As final as the two above.
     Lost,
@@ -67,7 +76,11 @@ pub enum StopCause {
     /// It was a canary of a deployment that ended unpromoted.
     CanaryDropped,
     Operator,
-    NodeLost,
+NodeLost,
+Drained,
+Preempted { by: Incarnation },
+/// It and another both ran for one slot after a node returned, and the other stays.
+Duplicate,
 }
 
 /// An allocation's part in a deployment.
@@ -96,7 +109,7 @@ pub struct Observed {
 
 impl Status {
     pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Pending | Self::Running)
+        matches!(self, Self::Complete | Self::Failed | Self::Lost)
     }
 }
 
@@ -114,7 +127,12 @@ impl Allocation {
         self.stop.is_none() && !self.has_ended()
     }
 
-    pub fn is_canary(&self) -> bool {
+    /// Wanted, and not out of touch.
+pub fn is_present(&self) -> bool {
+self.is_wanted() && self.status != Status::Unknown
+}
+
+pub fn is_canary(&self) -> bool {
         self.trial.is_some_and(|trial| trial.canary)
     }
 
@@ -134,7 +152,7 @@ impl Allocation {
 
     /// Whether it counts towards the success of `deployment`.
     pub fn proves(&self, deployment: DeploymentId) -> bool {
-        self.is_wanted() && self.health_in(deployment) == Some(Health::Healthy)
+        self.is_present() && self.health_in(deployment) == Some(Health::Healthy)
     }
 
     pub fn desired(&self) -> Desired {

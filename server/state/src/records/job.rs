@@ -1,13 +1,13 @@
-use std::{collections::BTreeMap, ops::RangeBounds, sync::Arc};
+use std::{collections::BTreeMap,  sync::Arc};
 
 use drover_jobspec::{
-    Job, TaskGroup,
+    Job, Periodic, TaskGroup,
     runtime::{AllocId, Incarnation, Index, SpecKey, Timestamp, Version},
 };
-use imbl::{OrdMap, OrdSet};
+use imbl::{OrdMap, OrdSet, Vector};
 use serde::{Deserialize, Serialize};
 
-use super::{Deployment, DeploymentStatus, Evaluation, Slot, Stamp, Status};
+use super::{Deployment, DeploymentStatus, Evaluation, Group, Slot, SlotId, Stamp};
 use crate::Shortfall;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,6 +30,19 @@ pub struct JobRecord {
     pub fallback: Option<Version>,
     /// The current version's deployment failed, so it takes over no more slots.
     pub halted: bool,
+    /// For each group that was restarted, the version before which its allocations must be replaced.
+    pub(crate) restarts: BTreeMap<String, Version>,
+    /// When a batch or sysbatch job ran out of work. A node that joins later doesn't revive it.
+    pub finished: Option<Stamp>,
+
+    /// The periodic or parameterized job that made it.
+    pub parent: Option<Incarnation>,
+    /// The schedule has been served up to here.
+    pub launched_until: Timestamp,
+    pub(crate) last_launch_second: i64,
+    /// Oldest first.
+    pub(crate) tokens: Vector<Token>,
+    pub(crate) children_removed: u32,
 
     pub groups: BTreeMap<String, Group>,
     pub unplaced: BTreeMap<String, Shortfall>,
@@ -40,11 +53,14 @@ pub struct JobRecord {
 
     /// Counts the decisions made about the job, so that a plan made before one is dropped.
     pub basis: u64,
-    /// Moves when anything that the job owns changes or goes.
+    pub created: Stamp,
+/// Moves when anything that the job owns changes or goes.
     pub activity: Stamp,
 
     #[serde(skip)]
-    pub(crate) allocations: OrdSet<AllocId>,
+pub(crate) children: OrdSet<Incarnation>,
+#[serde(skip)]
+pub(crate) allocations: OrdSet<AllocId>,
     /// The ended allocations, by when they ended.
     #[serde(skip)]
     pub(crate) history: OrdSet<(Index, AllocId)>,
@@ -60,20 +76,12 @@ pub struct JobVersion {
     pub submitted: Stamp,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Group {
-    pub slots: OrdMap<u32, Slot>,
-    pub tally: Tally,
-}
-
-/// Allocations by status. The last three only grow, whatever is collected.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
-    pub pending: u32,
-    pub running: u32,
-    pub complete: u32,
-    pub failed: u32,
-    pub lost: u32,
+/// A dispatch that must not be repeated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Token {
+    pub(crate) token: String,
+    pub(crate) child: String,
+    pub(crate) at: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +89,7 @@ pub enum JobStatus {
     /// Nothing runs, though something should.
     Pending,
     Running,
-    /// Stopped, and every allocation has ended.
+    /// Stopped or finished, and every allocation has ended.
     Dead,
 }
 
@@ -144,7 +152,7 @@ impl JobRecord {
             || Some(version) == self.fallback
     }
 
-    pub fn slot(&self, group: &str, slot: u32) -> Option<&Slot> {
+    pub fn slot(&self, group: &str, slot: SlotId) -> Option<&Slot> {
         self.groups.get(group)?.slots.get(&slot)
     }
 
@@ -163,16 +171,31 @@ impl JobRecord {
     }
 
     pub fn status(&self) -> JobStatus {
-        match (self.live_count(), self.current.stopped) {
-            (0, true) => JobStatus::Dead,
-            (0, false) if self.spec().task_groups.iter().any(|group| group.count() > 0) => JobStatus::Pending,
-            _ => JobStatus::Running,
+        if self.live_count() > 0 {
+            JobStatus::Running
+        } else if self.over_since().is_some() {
+            JobStatus::Dead
+        } else if self.groups.keys().any(|group| self.count(group) > 0) {
+            JobStatus::Pending
+        } else {
+            JobStatus::Running
         }
     }
 
-    /// How many slots `group` should fill now.
+    /// When it was stopped, or finished.
+    pub fn over_since(&self) -> Option<Stamp> {
+        self.current.stopped.then_some(self.current.submitted).or(self.finished)
+    }
+
+    /// How many slots `group` should fill now; for a system job, on each node.
     pub fn count(&self, group: &str) -> u32 {
-        self.spec().group(group).filter(|_| !self.current.stopped).map_or(0, TaskGroup::count)
+        let runs = !self.current.stopped && !self.spec().is_template();
+        self.spec().group(group).filter(|_| runs).map_or(0, TaskGroup::count)
+    }
+
+    /// A job that is parameterized as well passes its schedule on to what it dispatches.
+    pub fn schedule(&self) -> Option<&Periodic> {
+        self.spec().periodic.as_deref().filter(|_| !self.current.stopped && self.spec().parameterized_job.is_none())
     }
 
     pub fn gate(&self, group: &str) -> Gate {
@@ -188,34 +211,3 @@ impl JobRecord {
     }
 }
 
-impl Group {
-    /// A slot is stored only while there is something to remember about it.
-    pub(crate) fn edit_slot(&mut self, number: u32, edit: impl FnOnce(&mut Slot)) {
-        let before = self.slots.get(&number);
-        let mut slot = before.cloned().unwrap_or_default();
-        edit(&mut slot);
-        if slot == Slot::default() {
-            self.slots.remove(&number);
-        } else if before != Some(&slot) {
-            self.slots.insert(number, slot);
-        }
-    }
-
-    pub(crate) fn edit_slots(&mut self, numbers: impl RangeBounds<u32>, mut edit: impl FnMut(&mut Slot)) {
-        for (number, _) in self.slots.clone().range(numbers) {
-            self.edit_slot(*number, &mut edit);
-        }
-    }
-}
-
-impl Tally {
-    pub(crate) fn of(&mut self, status: Status) -> &mut u32 {
-        match status {
-            Status::Pending => &mut self.pending,
-            Status::Running => &mut self.running,
-            Status::Complete => &mut self.complete,
-            Status::Failed => &mut self.failed,
-            Status::Lost => &mut self.lost,
-        }
-    }
-}

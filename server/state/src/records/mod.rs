@@ -3,6 +3,7 @@
 mod allocation;
 mod deployment;
 mod evaluation;
+mod group;
 mod job;
 mod node;
 mod slot;
@@ -13,10 +14,12 @@ pub use allocation::{Allocation, Judgement, Observed, Status, StopCause, StopOrd
 pub use deployment::{Cancellation, Deployment, DeploymentStatus, FailureCause, GroupRollout};
 use drover_jobspec::runtime::{Index, Timestamp};
 pub use evaluation::{Evaluation, EvaluationStatus, Trigger};
-pub use job::{Gate, Group, JobName, JobRecord, JobStatus, JobVersion, Tally};
-pub use node::{Node, NodeStatus};
+pub use group::{Group, Tally};
+pub(crate) use job::Token;
+pub use job::{Gate, JobName, JobRecord, JobStatus, JobVersion};
+pub use node::{Drain, DrainStatus, Node, NodeStatus};
 use serde::{Deserialize, Serialize};
-pub use slot::{Attempt, Retry, Role, Seat, Slot, Vacancy};
+pub use slot::{Attempt, Retry, Role, Seat, Slot, SlotId, Vacancy};
 
 /// When something happened, in the log and on the leader's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,21 +1,24 @@
 use std::sync::Arc;
 
 use drover_jobspec::{
-    Job, TaskGroup,
-    runtime::{Fingerprint, Index, NodeId},
+    Job, JobType, Labels,
+    runtime::{Fingerprint, Index, NodeId, Timestamp},
 };
 use serde::{Deserialize, Serialize};
 
 use super::Stamp;
-use crate::Obstacle;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub id: NodeId,
     pub fingerprint: Arc<Fingerprint>,
     pub status: NodeStatus,
+    /// Whether it takes new work. A drain clears it, and leaves it so.
+    pub eligible: bool,
+    /// Its last drain, which may be over.
+    pub drain: Option<Drain>,
     pub created: Stamp,
-    /// Its last registration, or when it went down.
+    /// When anything above last changed, or it last registered.
     pub modified: Stamp,
     /// What its agent watches: moves when an assignment here appears, changes or goes.
     pub assignments_index: Index,
@@ -27,20 +30,35 @@ pub enum NodeStatus {
     Down,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drain {
+    pub status: DrainStatus,
+    pub started: Timestamp,
+    pub updated: Timestamp,
+    /// When whatever is left is stopped, with no regard for the `migrate` budget.
+    pub deadline: Option<Timestamp>,
+    pub spares_system: bool,
+    pub meta: Labels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DrainStatus {
+    Draining,
+    Complete,
+    Cancelled,
+}
+
 impl Node {
     pub fn is_ready(&self) -> bool {
         self.status == NodeStatus::Ready
     }
 
-    /// Whether `group` may run here, if there is room.
-    pub fn suits(&self, job: &Job, group: &TaskGroup) -> Result<(), Obstacle> {
-        let Fingerprint { datacenter, drivers, .. } = &*self.fingerprint;
-        if !job.allows_datacenter(datacenter) {
-            return Err(Obstacle::Datacenter(datacenter.clone()));
-        }
-        match group.tasks.iter().find(|task| !drivers.contains(&task.driver)) {
-            Some(task) => Err(Obstacle::MissingDriver(task.driver.clone())),
-            None => Ok(()),
-        }
+    pub fn active_drain(&self) -> Option<&Drain> {
+        self.drain.as_ref().filter(|drain| drain.status == DrainStatus::Draining)
+    }
+
+    /// The drain that `job` has to leave this node for, if there is one.
+    pub fn drain_of(&self, job: &Job) -> Option<&Drain> {
+        self.active_drain().filter(|drain| !(drain.spares_system && job.job_type == JobType::System))
     }
 }

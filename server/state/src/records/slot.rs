@@ -9,7 +9,15 @@ use drover_jobspec::{
 };
 use serde::{Deserialize, Serialize};
 
-/// One position of a group, such as `web[2]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum SlotId {
+    /// The 2 in `web[2]`.
+    Number(u32),
+    /// A system or sysbatch job has a slot for each node.
+    Node(NodeId),
+}
+
+/// One position of a group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
     /// What the main seat is to run. `None` before its first placement, and once it isn't needed.
@@ -17,6 +25,8 @@ pub struct Slot {
     pub main: Seat,
     /// A canary; after promotion, the holder that it replaced, until that has stopped.
     pub second: Seat,
+    /// A holder on a silent node, which may yet return; then the loser of the two, until it has stopped.
+    pub away: Option<AllocId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,9 +39,12 @@ pub enum Role {
 pub enum Seat {
     #[default]
     Empty,
-    /// By an allocation that hasn't ended, though it may have been told to stop.
     Held(AllocId),
+    /// Told to stop is not stopped: the seat stays taken.
+    Leaving(AllocId),
     Vacated(Arc<Vacancy>),
+    /// A batch allocation completed the slot's version, which never runs again.
+    Finished,
 }
 
 /// What a seat remembers of its last holder.
@@ -41,6 +54,8 @@ pub struct Vacancy {
     pub node: NodeId,
     /// Set if it ended by its own fault, so that the reschedule policy applies.
     pub failed_at: Option<Timestamp>,
+/// When its agent, out of reach, is sure to have stopped it.
+pub not_before: Option<Timestamp>,
     pub attempts: Vec<Attempt>,
 }
 
@@ -61,6 +76,16 @@ pub enum Retry {
     Never,
 }
 
+impl SlotId {
+    /// What the allocation's name shows.
+    pub fn number(self) -> u32 {
+        match self {
+            Self::Number(number) => number,
+            Self::Node(_) => 0,
+        }
+    }
+}
+
 impl Slot {
     pub fn seat(&self, role: Role) -> &Seat {
         match role {
@@ -69,30 +94,34 @@ impl Slot {
         }
     }
 
-    pub(crate) fn seat_mut(&mut self, role: Role) -> &mut Seat {
-        match role {
-            Role::Main => &mut self.main,
-            Role::Canary => &mut self.second,
+    pub fn holders(&self) -> impl Iterator<Item = AllocId> + use<> {
+        [self.main.holder(), self.second.holder(), self.away].into_iter().flatten()
+    }
+
+    pub(crate) fn mark_leaving(&mut self, id: AllocId) {
+        for seat in [&mut self.main, &mut self.second].into_iter().filter(|seat| **seat == Seat::Held(id)) {
+            *seat = Seat::Leaving(id);
         }
     }
 
-    pub fn holders(&self) -> impl Iterator<Item = AllocId> {
-        self.main.holder().into_iter().chain(self.second.holder())
+    /// It is to run nothing more. The caller stops its holders.
+    pub(crate) fn close(&mut self) {
+        self.version = None;
+        self.main.close();
     }
 }
 
 impl Seat {
     pub fn holder(&self) -> Option<AllocId> {
         match self {
-            Self::Held(id) => Some(*id),
-            Self::Empty | Self::Vacated(_) => None,
+            Self::Held(id) | Self::Leaving(id) => Some(*id), Self::Empty | Self::Vacated(_) | Self::Finished => None,
         }
     }
 
     pub fn vacancy(&self) -> Option<&Vacancy> {
         match self {
             Self::Vacated(vacancy) => Some(vacancy),
-            Self::Empty | Self::Held(_) => None,
+            Self::Empty | Self::Held(_) | Self::Leaving(_) | Self::Finished => None,
         }
     }
 
@@ -116,7 +145,7 @@ impl Vacancy {
     const MIN_ATTEMPTS_KEPT: usize = 5;
 
     pub fn retry(&self, policy: &ReschedulePolicy) -> Retry {
-        let Some(failed_at) = self.failed_at else { return Retry::Now };
+        let Some(failed_at) = self.failed_at else { return self.not_before.map_or(Retry::Now, Retry::At) };
         let recent =
             self.attempts.iter().filter(|attempt| failed_at.since(attempt.at) < policy.interval.into());
         if policy.unlimited || recent.count() < policy.attempts() as usize {

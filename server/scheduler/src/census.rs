@@ -1,0 +1,70 @@
+//! Where one job's allocations are, for `distinct_*`, spreads and keeping siblings apart.
+
+use std::borrow::Cow;
+
+use drover_jobspec::runtime::NodeId;
+use drover_state::{JobRecord, Node, Scope, State};
+use imbl::OrdMap;
+
+#[derive(Clone)]
+pub(crate) struct Census<'a> {
+    state: &'a State,
+    /// By group.
+    present: OrdMap<&'a str, OrdMap<NodeId, u32>>,
+    totals: OrdMap<&'a str, u32>,
+/// By the value of an attribute. Each is counted when first asked for, and kept up from then on.
+    tallies: OrdMap<(Scope<'a>, &'a str), OrdMap<String, u32>>,
+}
+
+impl<'a> Census<'a> {
+    pub(crate) fn new(state: &'a State, job: Option<&'a JobRecord>) -> Self {
+        let groups = job.into_iter().flat_map(|job| &job.groups);
+        let totals = groups.clone().map(|(name, group)| (name.as_str(), group.present_count())).collect();
+let present = groups.map(|(name, group)| (name.as_str(), group.present().clone())).collect();
+        Self { state, present, totals, tallies: OrdMap::new() }
+    }
+
+    pub(crate) fn on_node(&self, scope: Scope, node: NodeId) -> u32 {
+        self.groups(scope).filter_map(|present| present.get(&node)).sum()
+    }
+
+    pub(crate) fn in_all(&self, scope: Scope) -> u32 {
+        self.totals.iter().filter(|(group, _)| covers(scope, group)).map(|(_, total)| total).sum()
+    }
+
+    pub(crate) fn with_value(&mut self, scope: Scope<'a>, attribute: &'a str, value: &str) -> u32 {
+        if !self.tallies.contains_key(&(scope, attribute)) {
+            let mut tally = OrdMap::new();
+            for (node, count) in self.groups(scope).flatten() {
+                if let Some(value) = self.state.node(*node).and_then(|node| value_of(node, attribute)) {
+                    *tally.entry(value.into_owned()).or_insert(0) += count;
+                }
+            }
+            self.tallies.insert((scope, attribute), tally);
+        }
+        self.tallies.get(&(scope, attribute)).and_then(|tally| tally.get(value)).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn count(&mut self, group: &'a str, node: &Node, change: i32) {
+        let add = |total: &mut u32| *total = total.saturating_add_signed(change);
+        add(self.present.entry(group).or_default().entry(node.id).or_default());
+        add(self.totals.entry(group).or_default());
+for key @ (scope, attribute) in self.tallies.keys().copied().collect::<Vec<_>>() {
+            if let Some(value) = value_of(node, attribute).filter(|_| covers(scope, group)) {
+                add(self.tallies.entry(key).or_default().entry(value.into_owned()).or_default());
+            }
+        }
+    }
+
+    fn groups(&self, scope: Scope) -> impl Iterator<Item = &OrdMap<NodeId, u32>> {
+        self.present.iter().filter(move |(group, _)| covers(scope, group)).map(|(_, present)| present)
+    }
+}
+
+pub(crate) fn value_of<'a>(node: &'a Node, attribute: &'a str) -> Option<Cow<'a, str>> {
+    node.fingerprint.resolve(node.id, attribute)
+}
+
+fn covers(scope: Scope, group: &str) -> bool {
+    scope == Scope::Job || scope == Scope::Group(group)
+}
