@@ -21,9 +21,8 @@ fn retell(text: &str) -> String {
                 }
             }
         }
-        let refusals: String =
-            world.refusals.drain(..).map(|refusal| format!("refused: {refusal}\n")).collect();
-        scenes.push(format!("{script}\n----\n{refusals}{world}"));
+        let answers: String = world.answers.drain(..).map(|answer| answer + "\n").collect();
+        scenes.push(format!("{script}\n----\n{answers}{world}"));
     }
     scenes.join("\n")
 }

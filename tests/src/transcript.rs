@@ -5,7 +5,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use drover_jobspec::runtime::AllocId;
-use drover_state::{Deployment, DeploymentStatus, JobRecord, Retry, Seat};
+use drover_state::{Deployment, DeploymentStatus, JobRecord, Retry, Seat, SlotId};
 
 use crate::model::{Machine, World};
 
@@ -29,7 +29,7 @@ impl Display for World {
 
 impl World {
     fn write_job(&self, f: &mut Formatter<'_>, job: &JobRecord) -> fmt::Result {
-        let standing = [(job.purged, ", purged"), (job.current.stopped && !job.purged, ", stopped")];
+        let standing = [(job.purged, ", purged"), (job.current.stopped && !job.purged, ", stopped"), (job.finished.is_some(), ", finished")];
         write!(f, "job {} v{}", job.name.id, job.current.version)?;
         standing.into_iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| f.write_str(word))?;
         let ended =
@@ -45,8 +45,11 @@ impl World {
             write_deployment(f, deployment)?;
         }
         for (name, group) in &job.groups {
-            for (number, slot) in &group.slots {
-                let seats = [(&slot.main, slot.version), (&slot.second, Some(job.current.version))];
+            let mut slots: Vec<_> = group.slots.iter().map(|(id, slot)| (self.slot_name(*id), slot)).collect();
+slots.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+for (number, slot) in slots {
+                let away = slot.away.map_or(Seat::Empty, Seat::Held);
+let seats = [(&slot.main, slot.version), (&away, None), (&slot.second, Some(job.current.version))];
                 let seats = seats.into_iter().filter_map(|(seat, version)| {
                     let policy =
                         version.and_then(|it| job.group_spec(it, name)).map(|(_, it)| &it.reschedule_policy);
@@ -62,7 +65,8 @@ impl World {
     }
 
     fn seat(&self, seat: &Seat, retry: Option<Retry>) -> Option<String> {
-        let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)) else {
+        if *seat == Seat::Finished { return Some("finished".into()); }
+let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)) else {
             return Some(match retry? {
                 Retry::At(at) if at > self.time.now => {
                     format!("vacant, retry in {:.0}s", at.since(self.time.now).as_secs_f64())
@@ -71,7 +75,7 @@ impl World {
                 Retry::Never => "vacant, no retries left".into(),
             });
         };
-        let notes = [(holder.is_canary(), " canary"), (holder.is_unhealthy(), " unhealthy")];
+        let notes = [(holder.is_canary(), " canary"), (holder.is_unhealthy(), " unhealthy"), (holder.placement.inherits.is_some(), " with its disk"), (holder.placement.ports.iter().any(|port| port.address.is_some()), " on its host network")];
         let notes: String = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).collect();
         let status = if holder.is_wanted() {
             format!("{:?}", holder.status).to_lowercase()
@@ -88,7 +92,10 @@ impl World {
 
     fn write_host(&self, f: &mut Formatter<'_>, machine: &Machine) -> fmt::Result {
         let standing = match self.servers.state.node(machine.node) {
-            Some(node) if node.is_ready() => "",
+            Some(node) if node.is_ready() && node.active_drain().is_some() => " (draining)",
+Some(node) if node.is_ready() && !node.eligible => " (ineligible)",
+Some(node) if node.is_ready() => "",
+Some(node) if self.servers.state.is_disconnected(node) => " (disconnected)",
             Some(_) => " (down)",
             None => " (unknown)",
         };
@@ -109,6 +116,11 @@ impl World {
         let mut items: Vec<_> = items.map(|(id, note)| (self.serial(id), note)).collect();
         items.sort();
         items.iter().map(|(serial, note)| format!("a{serial}{note}")).collect::<Vec<_>>().join(" ")
+    }
+
+    fn slot_name(&self, id: SlotId) -> String {
+        let SlotId::Node(node) = id else { return id.number().to_string() };
+        self.machines.iter().find(|machine| machine.node == node).map_or("gone".into(), |it| it.fingerprint.name.clone())
     }
 
     fn serial(&self, id: AllocId) -> usize {

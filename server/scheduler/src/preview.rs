@@ -78,7 +78,7 @@ fn forecasts(state: &State, job: &JobRecord, intents: &BTreeMap<String, Vec<Slot
                 _ => &mut forecast.in_place,
             } += 1;
         }
-        let is_new = |id: &&SlotId| group.slots.get(id).is_none_or(|slot| slot.version.is_none());
+        let is_new = |id: &&SlotId| group.slots.get(*id).is_none_or(|slot| slot.version.is_none());
         forecast.place += if job.spec().is_per_node() {
             first_steps.keys().filter(is_new).count() as u32
         } else {

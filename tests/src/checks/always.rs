@@ -1,28 +1,44 @@
 //! The first promise, and what an agent must never do.
 
-use drover_agent::reconciler::Action;
-use drover_jobspec::runtime::{AllocId, Progress};
-use drover_proto::record;
-use drover_state::{Allocation, Gate, JobRecord, Outcome, Record, Slot, State, StopCause};
+use std::collections::BTreeSet;
 
-use super::{Checked, Failure, ensure};
+use drover_agent::reconciler::Action;
+use drover_jobspec::runtime::{AllocId, Progress, SpecKey};
+use drover_proto::record;
+use drover_state::{Allocation, Gate, JobRecord, Outcome, Record, Slot, SlotId, State, Status, StopCause};
+
+use super::{Checked, Failure, ensure, placement};
 use crate::model::Machine;
 
-/// Judges one log entry by the states on either side of it.
-pub(crate) fn entry(before: &State, after: &State, outcome: &Outcome) -> Checked {
-    after.check_invariants()?;
-    ensure(outcome.is_ok() || before.tables() == after.tables(), || Failure::RefusalLeftATrace)?;
-    for node in after.nodes() {
-        ensure(node.fingerprint.capacity.holds(after.usage(node.id).room), || {
-            Failure::Overcommitted(node.id)
-        })?;
-    }
-    for job in after.jobs().filter(|job| job.activity.index == after.index()) {
-        for allocation in after.allocations_of(job).filter(|it| it.modified.index == after.index()) {
-            change(before, after, job, allocation)?;
+#[derive(Default)]
+pub(crate) struct Judge {
+    /// Remembered here, since the allocations that finished them may be collected.
+    finished: BTreeSet<(SpecKey, String, SlotId)>,
+}
+
+impl Judge {
+    /// Judges one log entry by the states on either side of it.
+    pub(crate) fn entry(&mut self, before: &State, after: &State, outcome: &Outcome) -> Checked {
+        after.check_invariants()?;
+        ensure(outcome.is_ok() || before.tables() == after.tables(), || Failure::RefusalLeftATrace)?;
+        for node in after.nodes() {
+            let room = node.fingerprint.capacity.minus(node.fingerprint.reserved);
+            ensure(room.holds(after.usage(node.id).room), || Failure::Overcommitted(node.id))?;
         }
+        for job in after.jobs().filter(|job| job.activity.index == after.index()) {
+            for allocation in after.allocations_of(job).filter(|it| it.modified.index == after.index()) {
+                change(before, after, job, allocation)?;
+                placement::check(before, after, allocation)?;
+                let slot = (allocation.spec, allocation.placement.group.clone(), allocation.slot);
+                let is_new = allocation.created.index == after.index();
+                ensure(!(is_new && self.finished.contains(&slot)), || Failure::FinishedSlotRuns(allocation.id()))?;
+                if job.spec().is_finite() && allocation.status == Status::Complete && allocation.stop.is_none() {
+                    self.finished.insert(slot);
+                }
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 fn change(before: &State, after: &State, job: &JobRecord, now: &Allocation) -> Checked {
@@ -31,12 +47,8 @@ fn change(before: &State, after: &State, job: &JobRecord, now: &Allocation) -> C
         |was: &Allocation| was.desired() <= now.desired() && (!was.has_ended() || was.status == now.status);
     ensure(was.is_none_or(is_forward), || Failure::Revived(id))?;
 
-    let Some((spec, group)) = job.group_spec(now.spec.version, &now.placement.group) else { return Ok(()) };
+    let Some((_, group)) = job.group_spec(now.spec.version, &now.placement.group) else { return Ok(()) };
     if now.is_wanted() {
-        let node = after.node(now.node);
-        ensure(node.is_some_and(|it| spec.allows_datacenter(&it.fingerprint.datacenter)), || {
-            Failure::Misplaced(id)
-        })?;
         let rollout = job.active_deployment().and_then(|deployment| deployment.groups.get(&group.name));
         let is_unpromoted =
             now.spec == job.spec_key() && rollout.is_some_and(|it| it.desired_canaries > 0 && !it.promoted);
@@ -105,12 +117,13 @@ pub(crate) fn action(machine: &Machine, action: &Action, truth: &State) -> Check
         }
         Action::Signal { id, task, .. } | Action::Kill { id, task } => {
             let is_well = machine.host.run(*id, task).is_some_and(|run| run.main && run.supervisor);
-            // With several tasks, one may be stopped for another's failure.
+            // With several tasks, one may be stopped for another's failure; and a group may ask to be
+// stopped when the servers are out of reach.
             let is_alone = |it: &Allocation| {
                 truth
                     .spec(it.spec)
                     .and_then(|job| job.group(&it.placement.group))
-                    .is_some_and(|it| it.tasks.len() == 1)
+                    .is_some_and(|it| it.tasks.len() == 1 && it.on_disconnect().stop_after.is_zero())
             };
             let is_wanted = truth
                 .allocation(*id)

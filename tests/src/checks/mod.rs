@@ -1,9 +1,11 @@
 //! What every history is held to: `always` after each step, and `soon` once the faults have ended.
 
 mod always;
+mod placement;
+mod settled;
 mod soon;
 
-pub(crate) use always::{action, entry, through_snapshot};
+pub(crate) use always::{Judge, action, through_snapshot};
 use drover_jobspec::runtime::{AllocId, NodeId};
 use drover_state::Violation;
 
@@ -19,6 +21,11 @@ pub enum Failure {
     Overcommitted(NodeId),
     #[error("{0:?} was placed on a node that its job rules out")]
     Misplaced(AllocId),
+#[error("{0:?} runs a slot that had finished")]
+FinishedSlotRuns(AllocId),
+#[error("{0:?} was preempted, and not by a system job well above it")]
+WronglyPreempted(AllocId),
+
     #[error("{0:?} came back, or changed, after it had ended or was told to stop")]
     Revived(AllocId),
     #[error("{0:?} runs a version that has not been promoted")]

@@ -3,8 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use drover_agent::reconciler::{Observed, Record, Refusal, RunState, Seen, Subject};
-use drover_jobspec::{
-    Task,
+use drover_jobspec::{ GoDuration, Task,
     runtime::{AllocId, Exit},
 };
 
@@ -18,7 +17,6 @@ const SIGINT: i32 = 2;
 pub(crate) enum Behaviour {
     #[default]
     Serve,
-    Finish,
     Crash,
     /// Ignores its signal.
     Linger,
@@ -31,10 +29,12 @@ pub(crate) enum Behaviour {
 
 impl Behaviour {
     pub(crate) const VARIABLE: &str = "DOES";
+/// Holds the time after which it exits cleanly.
+pub(crate) const WORK: &str = "TAKES";
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "finish" => Self::Finish,
+            
             "crash" => Self::Crash,
             "linger" => Self::Linger,
             "daemonise" => Self::Daemonise,
@@ -62,7 +62,9 @@ pub(crate) struct Host {
 pub(crate) struct Run {
     number: u32,
     behaviour: Behaviour,
-    pub(crate) supervisor: bool,
+/// How long it takes, if it is meant to finish.
+work: Option<Duration>,
+pub(crate) supervisor: bool,
     pub(crate) main: bool,
     pub(crate) daemon: bool,
     pub(crate) cgroup: bool,
@@ -118,10 +120,12 @@ impl Host {
     }
 
     pub(super) fn launch(&mut self, Subject { placement, job }: &Subject, task: &str, number: u32) -> Later {
-        let behaviour = Behaviour::of(job.group(&placement.group)?.task(task)?);
+        let spec = job.group(&placement.group)?.task(task)?;
+let work = spec.env.get(Behaviour::WORK).and_then(|work| work.parse::<GoDuration>().ok()).map(Into::into);
+let behaviour = Behaviour::of(spec);
         let record = Some(RunState::Starting);
         let run =
-            Run { number, behaviour, supervisor: true, main: false, daemon: false, cgroup: true, record };
+            Run { number, behaviour, work, supervisor: true, main: false, daemon: false, cgroup: true, record };
         self.allocations.entry(placement.id).or_default().insert(task.to_owned(), run);
         self.launches += 1;
         self.later(LATENCY, placement.id, task, ChangeKind::Start)
@@ -160,11 +164,9 @@ impl Host {
                 (run.main, run.daemon, run.record) =
                     (true, behaviour == Behaviour::Daemonise, Some(RunState::Started));
                 let (life, code) = match behaviour {
-                    Behaviour::Finish => (Duration::from_millis(50), 0),
+                    
                     Behaviour::Crash if !is_cured => (Duration::from_millis(500), 1),
-                    _ => return None,
-                };
-                return self.later(life, id, &task, ChangeKind::Exit(Exit::Code(code)));
+                    _ => (run.work?, 0), }; return self.later(life, id, &task, ChangeKind::Exit(Exit::Code(code)));
             }
             (ChangeKind::Exit(exit), _) if run.main => run.exit(exit),
             (ChangeKind::Exit(_), _) => {}

@@ -27,15 +27,15 @@ pub(crate) struct World {
     pub(crate) time: Timeline,
     pub(crate) servers: Servers,
     pub(crate) machines: Vec<Machine>,
-    /// What the servers refused since the transcript was last taken.
-    pub(crate) refusals: Vec<String>,
+    /// What users have been told since the transcript was last taken.
+pub(crate) answers: Vec<String>,
 }
 
 impl World {
     pub(crate) fn new(seed: u64) -> Checked<Self> {
         let mut time = Timeline::new(seed);
         time.after(TICK, Event::Tick);
-        Ok(Self { servers: Servers::found(&mut time)?, time, machines: Vec::new(), refusals: Vec::new() })
+        Ok(Self { servers: Servers::found(&mut time)?, time, machines: Vec::new(), answers: Vec::new() })
     }
 
     pub(crate) fn effort(&self) -> Effort {

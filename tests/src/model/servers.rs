@@ -12,7 +12,7 @@ use super::{
     machine::{Answer, Call, Request},
     twin::Twin,
 };
-use crate::checks::{self, Checked};
+use crate::checks::{self, Checked, Judge};
 
 pub(crate) const HEARTBEAT_GRACE: Duration = Duration::from_secs(20);
 pub(crate) const NEW_LEADER_GRACE: Duration = Duration::from_secs(300);
@@ -21,7 +21,7 @@ const GARBAGE_PER_ENTRY: usize = 5;
 
 pub(crate) struct Servers {
     pub(crate) state: State,
-    twin: Twin,
+    twin: Twin, judge: Judge,
     /// What a server that has fallen behind would answer from.
     stale: State,
     agenda: Agenda,
@@ -54,7 +54,7 @@ impl Servers {
     pub(super) fn found(time: &mut Timeline) -> Checked<Self> {
         let mut servers = Self {
             state: State::default(),
-            twin: Twin::default(),
+            twin: Twin::default(), judge: Judge::default(),
             stale: State::default(),
             agenda: Agenda::default(),
             term: 0,
@@ -202,7 +202,7 @@ impl Servers {
         let entry = Entry { key, at: time.now, command };
         let mut changes = Changes::default();
         let outcome = self.state.apply(index, entry.clone(), &mut changes);
-        checks::entry(&before, &self.state, &outcome)?;
+        self.judge.entry(&before, &self.state, &outcome)?;
 
         let for_twin = Entry { command: round.map_or(entry.command, |round| round.twins), ..entry };
         self.twin.follow(&before, &self.state, for_twin, &outcome)?;

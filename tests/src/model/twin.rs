@@ -2,7 +2,7 @@
 
 use drover_jobspec::runtime::{Timestamp, Version};
 use drover_scheduler::Agenda;
-use drover_state::{Allocation, Changes, Command, Entry, JobName, Outcome, State};
+use drover_state::{Allocation, Changes, Command, Entry, Garbage, JobName, Outcome, State};
 
 use crate::{Failure, checks::Checked};
 
@@ -29,9 +29,23 @@ impl Twin {
         mut entry: Entry,
         outcome: &Outcome,
     ) -> Checked {
-        if let Command::Revert { job, to, .. } = &mut entry.command {
+        let forgotten = match &mut entry.command {
             // A job that was collected and run again counts its versions from 0.
-            to.0 += version(&self.state, job).0.saturating_sub(version(before, job).0);
+            Command::Revert { job, to, .. } => {
+                to.0 += version(&self.state, job).0.saturating_sub(version(before, job).0);
+                None
+            }
+            // Forgetting a finished job, or a node, is the point of collecting it: if it comes again, it is new.
+            Command::Submit { job, .. } if before.job_named(&JobName::of(job)).is_none() => {
+                let finished = self.state.job_named(&JobName::of(job)).filter(|job| job.finished.is_some());
+                finished.map(|job| Garbage::Job(job.incarnation))
+            }
+            Command::RegisterNode { id, .. } => before.node(*id).is_none().then_some(Garbage::Node(*id)),
+            _ => None,
+        };
+        if let Some(forgotten) = forgotten.filter(|_| outcome.as_ref().is_ok_and(|it| it.index == after.index())) {
+            let collect = Entry { command: Command::Collect(vec![forgotten]), ..entry };
+            self.state.apply(after.index(), collect, &mut Changes::default()).ok();
         }
         // A request that names what was collected is refused, and the user knows that it did nothing.
         if outcome.is_err() || matches!(entry.command, Command::Collect(_)) {
@@ -50,6 +64,6 @@ fn version(state: &State, job: &JobName) -> Version {
 }
 
 fn live(state: &State) -> impl Iterator<Item = impl PartialEq> {
-    let essence = |it: &'_ Allocation| (it.node, it.placement.clone(), it.desired(), state.spec(it.spec));
+    let essence = |it: &'_ Allocation| (it.node, it.placement.clone(), it.desired(), state.group_spec(it).map(|(_, group)| group));
     state.allocations("").filter(|allocation| !allocation.has_ended()).map(essence)
 }

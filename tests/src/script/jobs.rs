@@ -1,7 +1,7 @@
 //! Jobs in a few words: `run shop [web] count=3 canary=1 [api] rev=2`, or `run web count=3`.
 
 use drover_jobspec::{
-    Check, CheckType, GoDuration, Hook, Job, Lifecycle, Network, Port, ReschedulePolicy, RestartPolicy,
+    Affinity, Constraint, MigrateStrategy, Parameterized, Spread, SpreadTarget, Volume, Check, CheckType, GoDuration, Hook, Job, Lifecycle, Network, Port, ReschedulePolicy, RestartPolicy,
     Service, Task, TaskGroup, UpdateStrategy,
 };
 
@@ -10,6 +10,7 @@ use crate::{checks::Checked, model::Behaviour};
 
 /// The name of each group's main task.
 pub(super) const MAIN: &str = "main";
+const RACK: &str = "${meta.rack}";
 
 pub(super) fn job(name: &str, words: &[&str]) -> Checked<Job> {
     let mut job = Job { id: name.into(), name: name.into(), datacenters: vec!["*".into()], ..Job::default() };
@@ -19,13 +20,42 @@ pub(super) fn job(name: &str, words: &[&str]) -> Checked<Job> {
     for word in words {
         if let Some(group_name) = word.strip_prefix('[').and_then(|word| word.strip_suffix(']')) {
             job.task_groups.push(group(group_name, &format!("{name}-{group_name}")));
-        } else if let Some(datacenter) = word.strip_prefix("dc=") {
-            job.datacenters = vec![datacenter.into()];
-        } else if let Some(group) = job.task_groups.last_mut() {
+        } else if !set_on_job(&mut job, word)?
+            && let Some(group) = job.task_groups.last_mut()
+        {
             set(group, word)?;
         }
     }
+    let (is_finite, is_per_node) = (job.is_finite(), job.is_per_node());
+    for group in &mut job.task_groups {
+        if is_finite {
+            group.update = UpdateStrategy::none();
+            group.tasks[0].env.entry(Behaviour::WORK.into()).or_insert("3s".into()); }
+        if is_per_node {
+            (group.count, group.reschedule_policy) = (group.count.min(1), ReschedulePolicy::none());
+        }
+    }
     Ok(job)
+}
+
+/// Whether `word` is a setting of the job as a whole.
+fn set_on_job(job: &mut Job, word: &str) -> Checked<bool> {
+    match word.split_once('=').unwrap_or((word, "")) {
+        ("dc", datacenter) => job.datacenters = vec![datacenter.into()],
+        ("pool", pool) => job.node_pool = pool.into(),
+        ("type", name) => job.job_type = name.to_owned().into(),
+        ("priority", priority) => job.priority = parse(priority)?,
+        ("every", seconds) => job.periodic.get_or_insert_default().specs = vec![format!("*/{seconds} * * * * * *")],
+        ("no-overlap", "") => job.periodic.get_or_insert_default().prohibit_overlap = true,
+        ("parameterized", "") => job.parameterized_job = Some(Box::new(Parameterized { payload: "optional".into(), ..Default::default() })),
+        ("job-distinct", "") => job.constraints.push(constraint("", "distinct_hosts", "true")),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn constraint(attribute: &str, operator: &str, value: &str) -> Constraint {
+    Constraint { l_target: attribute.into(), operand: operator.into(), r_target: value.into() }
 }
 
 /// One task with one checked service, and short timers.
@@ -51,8 +81,8 @@ fn group(name: &str, service: &str) -> TaskGroup {
             progress_deadline: seconds(60),
             ..UpdateStrategy::default()
         },
-        reschedule_policy: ReschedulePolicy {
-            delay: seconds(5),
+        migrate: Some(MigrateStrategy { min_healthy_time: seconds(1), healthy_deadline: seconds(20), ..Default::default() }),
+reschedule_policy: ReschedulePolicy { delay: seconds(5),
             max_delay: seconds(40),
             ..Default::default()
         },
@@ -66,7 +96,7 @@ fn task(name: &str, lifecycle: Option<Lifecycle>) -> Task {
     let mut task =
         Task { name: name.into(), driver: "raw_exec".into(), lifecycle, restart_policy, ..Task::default() };
     if task.hook().is_some() && !task.is_sidecar() {
-        task.env.insert(Behaviour::VARIABLE.into(), "finish".into());
+        task.env.insert(Behaviour::WORK.into(), "50ms".into());
     }
     task
 }
@@ -98,7 +128,14 @@ fn set(group: &mut TaskGroup, word: &str) -> Checked {
         ("does", behaviour) if Behaviour::named(behaviour).is_some() => {
             main.env.insert(Behaviour::VARIABLE.into(), behaviour.into());
         }
-        ("helpers", "") => {
+        ("takes", duration) => drop(main.env.insert(Behaviour::WORK.into(), duration.into())),
+("memory-max", mb) => main.resources.memory_max_mb = parse(mb)?,
+("migrate", count) => group.migrate.get_or_insert_default().max_parallel = parse(count)?,
+("absent", duration) => group.disconnect.get_or_insert_default().lost_after = parse(duration)?,
+("irreplaceable", "") => group.disconnect.get_or_insert_default().replace = false,
+("reconcile", policy) => group.disconnect.get_or_insert_default().reconcile = policy.into(),
+("stop-after", duration) => group.disconnect.get_or_insert_default().stop_on_client_after = parse(duration)?,
+("helpers", "") => {
             let helpers = [
                 ("init", Hook::Prestart, false),
                 ("sidecar", Hook::Prestart, true),
@@ -107,6 +144,36 @@ fn set(group: &mut TaskGroup, word: &str) -> Checked {
             group
                 .tasks
                 .extend(helpers.map(|(name, hook, sidecar)| task(name, Some(Lifecycle { hook, sidecar }))));
+        }
+        _ => return set_placement(group, word),
+    }
+    Ok(())
+}
+
+fn set_placement(group: &mut TaskGroup, word: &str) -> Checked {
+    let affinity = |rack: &str, weight| Affinity { l_target: RACK.into(), r_target: rack.into(), weight, ..Default::default() };
+    match word.split_once('=').unwrap_or((word, "")) {
+        ("rack", rack) => group.constraints.push(constraint(RACK, "=", rack)),
+        ("class", class) => group.constraints.push(constraint("${node.class}", "=", class)),
+        ("distinct", "") => group.constraints.push(constraint("", "distinct_hosts", "true")),
+        ("per-rack", limit) => group.constraints.push(constraint(RACK, "distinct_property", limit)),
+        ("likes", rack) => group.affinities.push(affinity(rack, 100)),
+        ("dislikes", rack) => group.affinities.push(affinity(rack, -100)),
+        // `spread`, or `spread=a:75,b:25`.
+        ("spread", targets) => {
+            let targets = targets.split(',').filter_map(|target| target.split_once(':'));
+            let targets = targets.map(|(rack, percent)| Ok(SpreadTarget { value: rack.into(), percent: parse(percent)? }));
+            let spread_target = targets.collect::<Checked<_>>()?;
+            group.spreads.push(Spread { attribute: RACK.into(), spread_target, ..Spread::default() });
+        }
+        ("sticky", "") => group.ephemeral_disk.sticky = true,
+        (key @ ("volume" | "reads"), source) => {
+            let volume = Volume { source: source.into(), read_only: key == "reads", ..Volume::default() };
+            group.volumes.insert(source.into(), volume);
+        }
+        ("network", name) => {
+            let Network { reserved_ports, dynamic_ports, .. } = &mut group.networks[0];
+            reserved_ports.iter_mut().chain(dynamic_ports).for_each(|port| port.host_network = name.into());
         }
         _ => return Err(mistake(word)),
     }

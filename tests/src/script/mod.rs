@@ -1,14 +1,16 @@
 //! What users and faults can do to the world, one line at a time. `docs/testing.md` lists the verbs.
 
 mod jobs;
+mod nodes;
 
-use std::{net::Ipv4Addr, str::FromStr, sync::Arc};
+use std::{str::FromStr, sync::Arc};
 
 use drover_jobspec::{
     GoDuration,
-    runtime::{AllocId, Fingerprint, PortRange, Room, Version},
+    runtime::{AllocId, NodeId, Version},
 };
-use drover_state::{Ages, Command, JobName, Namespace, Role, Steering, Urgency};
+use drover_scheduler::{describe_shortfall, explain, preview};
+use drover_state::{Ages, Command, JobName, Namespace, Role, SlotId, Steering, Urgency};
 
 use crate::{
     Failure,
@@ -26,7 +28,9 @@ impl World {
             ["clear-out"] => self.clear_out()?,
             ["node", name, ref settings @ ..] => self.add_machine(name, settings)?,
 
-            ["gc"] => servers.collect(&Ages::default(), time),
+            ["why", job] => self.ask_why(job),
+["plan", job, ref settings @ ..] => self.ask_for_plan(job, settings)?,
+["gc"] => servers.collect(&Ages::default(), time),
             ["gc", age] => {
                 let age = parse::<GoDuration>(age)?.into();
                 servers.collect(&Ages { job: age, evaluation: age, deployment: age, node: age }, time);
@@ -37,6 +41,7 @@ impl World {
             ["release-plans"] => servers.release_plans(time),
             ["storm"] => time.is_stormy = true,
             ["heal-all"] => self.heal_all(),
+["end-schedules"] => self.end_schedules()?,
 
             [verb @ ("crash" | "kill-supervisor"), seat] => self.harm_task(verb, seat)?,
             [verb, node, ref settings @ ..] if MACHINE_FAULTS.contains(&verb) => {
@@ -44,8 +49,10 @@ impl World {
             }
             _ => {
                 let Some(command) = self.command(&words)? else { return Ok(()) };
-                let refusal = self.servers.request(command, &mut self.time)?.err();
-                self.refusals.extend(refusal.map(|refusal| refusal.to_string()));
+                self.answers.extend(match self.servers.request(command, &mut self.time)? {
+    Ok(receipt) => receipt.child.map(|child| format!("made: {child}")),
+    Err(refusal) => Some(format!("refused: {refusal}")),
+});
             }
         }
         Ok(())
@@ -69,7 +76,19 @@ impl World {
             ["revert", job, to] => {
                 Some(Command::Revert { job: job_name(job), to: Version(parse(to)?), check_version: None })
             }
-            ["retry", job] => Some(Command::Evaluate { job: job_name(job), retry_now: true }),
+            ["scale", job, group, count] => Some(Command::Scale { job: job_name(job), group: group.into(), count: parse(count)?, check_index: None }),
+["restart", job, ref groups @ ..] => Some(Command::Restart { job: job_name(job), groups: groups.iter().map(|it| it.to_string()).collect() }),
+["launch", job] => Some(Command::Launch { job: job_name(job) }),
+["dispatch", job, ref token @ ..] => {
+    let (job, token) = (job_name(job), token.first().map(|token| token.to_string()));
+    Some(Command::Dispatch { job, meta: Default::default(), payload: Vec::new(), token, prefix: None })
+}
+[verb @ ("enable" | "disable"), node] => Some(Command::SetEligibility { node: self.node_named(node)?, eligible: verb == "enable" }),
+[verb @ ("drain" | "undrain"), node, ref settings @ ..] => {
+    let request = (verb == "drain").then_some(nodes::drain(settings)?);
+    Some(Command::Drain { node: self.node_named(node)?, request, make_eligible: true, meta: Default::default() })
+}
+["retry", job] => Some(Command::Evaluate { job: job_name(job), retry_now: true }),
             ["promote", job] => steer(job, Steering::PromoteAll),
             ["promote", job, group] => steer(job, Steering::Promote(vec![group.into()])),
             ["fail", job] => steer(job, Steering::Fail),
@@ -77,33 +96,33 @@ impl World {
             ["resume", job] => steer(job, Steering::Resume),
             ["evict", seat] => self.holder(seat)?.map(|id| Command::StopAllocation { id, urgency }),
             ["purge-node", node] => {
-                Some(Command::PurgeNode { id: self.machines[self.machine_named(node)?].node })
+                Some(Command::PurgeNode { id: self.node_named(node)? })
             }
             _ => return Err(mistake(&words.join(" "))),
         })
     }
 
+    fn ask_why(&mut self, job: &str) {
+        let state = &self.servers.state;
+        let reasons = state.job_named(&job_name(job)).map(|job| explain(state, job, self.time.now));
+        self.answers.extend(reasons.into_iter().flatten().map(|reason| format!("why: {}", reason.text)));
+    }
+
+    fn ask_for_plan(&mut self, job: &str, settings: &[&str]) -> Checked {
+        match preview(&self.servers.state, Arc::new(jobs::job(job, settings)?), self.time.now) {
+            Ok(plan) => {
+                self.answers.extend(plan.groups.iter().map(|(group, forecast)| format!("plan: {group} {forecast:?}")));
+                self.answers.extend(plan.unplaced.iter().map(|(group, it)| format!("plan: {}", describe_shortfall(group, it))));
+                self.answers.extend(plan.preempted.iter().map(|id| format!("plan: preempts a{}", self.servers.serials[id])));
+            }
+            Err(refusal) => self.answers.push(format!("refused: {refusal}")),
+        }
+        Ok(())
+    }
+
     fn add_machine(&mut self, name: &str, settings: &[&str]) -> Checked {
         let number = self.machines.len();
-        let mut fingerprint = Fingerprint {
-            // Few, so that they collide if they can.
-            dynamic_ports: PortRange { first: 20_000, last: 20_015 },
-            drivers: ["raw_exec".into()].into(),
-            ..Fingerprint::new(
-                name,
-                Ipv4Addr::new(10, 0, 0, number as u8 + 1).into(),
-                Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 },
-            )
-        };
-        for setting in settings {
-            match setting.split_once('=') {
-                Some(("dc", datacenter)) => fingerprint.datacenter = datacenter.into(),
-                Some(("cpu", mhz)) => fingerprint.capacity.cpu_mhz = parse(mhz)?,
-                Some(("ports", range)) => fingerprint.dynamic_ports = parse(range)?,
-                _ => return Err(mistake(setting)),
-            }
-        }
-        let mut machine = Machine::new(number, fingerprint, &mut self.time);
+        let mut machine = Machine::new(number, nodes::fingerprint(number, name, settings)?, &mut self.time);
         machine.start_agent(&mut self.time);
         self.machines.push(machine);
         self.wait(GoDuration::from_millis(10).into())
@@ -154,17 +173,25 @@ impl World {
         }
     }
 
-    /// Reads `web[0]`, `shop.web[0]`, or `web[0]*` for the slot's canary.
+    /// Stops the periodic jobs, beside which a cluster never comes to rest.
+    fn end_schedules(&mut self) -> Checked {
+        let periodic = self.servers.state.jobs().filter(|job| job.schedule().is_some());
+        let names: Vec<String> = periodic.map(|job| job.name.id.clone()).collect();
+        names.iter().try_for_each(|name| self.perform(&format!("stop {name}")))
+    }
+
+    /// Reads `web[0]`, `shop.web[0]`, `web[0]*` for the slot's canary, or `daemon[n1]`.
     fn holder(&self, seat: &str) -> Checked<Option<AllocId>> {
         let (names, rest) = seat.split_once('[').ok_or_else(|| mistake(seat))?;
-        let (number, star) = rest.split_once(']').ok_or_else(|| mistake(seat))?;
+        let (slot, star) = rest.split_once(']').ok_or_else(|| mistake(seat))?;
         let (job, group) = names.split_once('.').unwrap_or((names, names));
-        let (number, role) = (parse(number)?, if star == "*" { Role::Canary } else { Role::Main });
-        Ok(self
-            .servers
-            .state
-            .job_named(&job_name(job))
-            .and_then(|job| job.slot(group, number)?.seat(role).holder()))
+        let slot = parse(slot).map(SlotId::Number).or_else(|_| self.node_named(slot).map(SlotId::Node))?;
+        let role = if star == "*" { Role::Canary } else { Role::Main };
+        Ok(self.servers.state.job_named(&job_name(job)).and_then(|job| job.slot(group, slot)?.seat(role).holder()))
+    }
+
+    fn node_named(&self, name: &str) -> Checked<NodeId> {
+        Ok(self.machines[self.machine_named(name)?].node)
     }
 
     fn machine_named(&self, name: &str) -> Checked<usize> {

@@ -9,7 +9,7 @@ pub(crate) fn of(job: &JobRecord, deployment: &Deployment) -> api::Deployment {
         namespace: job.name.namespace.clone(),
         job_id: job.name.id.clone(),
         job_version: deployment.spec.version.0,
-        job_create_index: job.incarnation.0,
+        job_create_index: job.created.index.0,
         job_modify_index: deployment.spec_index.0,
         job_spec_modify_index: deployment.spec_index.0,
         is_multiregion: false,

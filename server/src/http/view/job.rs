@@ -14,7 +14,7 @@ pub(crate) fn detail(job: &JobRecord, version: &JobVersion) -> api::JobDetail {
         stop: version.stopped,
         stable: version.stable,
         submit_time: version.submitted.at,
-        create_index: job.incarnation.0,
+        create_index: job.created.index.0,
         modify_index: if is_current { job.activity.index.0 } else { version.submitted.index.0 },
         job_modify_index: version.submitted.index.0,
     };
@@ -40,7 +40,7 @@ pub(crate) fn stub(job: &JobRecord, with_meta: bool) -> api::JobStub {
         job_summary: summary(job),
         meta: with_meta.then(|| spec.meta.clone()),
         submit_time: job.current.submitted.at,
-        create_index: job.incarnation.0,
+        create_index: job.created.index.0,
         modify_index: job.activity.index.0,
         job_modify_index: job.spec_index().0,
     }
@@ -54,7 +54,7 @@ pub(crate) fn summary(job: &JobRecord) -> api::JobSummary {
         namespace: job.name.namespace.clone(),
         summary: names.map(|name| (name.clone(), group_summary(job, name))).collect(),
         children: api::ChildrenSummary::default(),
-        create_index: job.incarnation.0,
+        create_index: job.created.index.0,
         modify_index: job.activity.index.0,
     }
 }

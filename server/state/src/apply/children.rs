@@ -8,7 +8,7 @@ use drover_jobspec::{
 };
 
 use super::Transaction;
-use crate::{JobName, JobRecord, JobStatus, Outcome, Receipt, Refusal, Token};
+use crate::{JobName, JobStatus, Outcome, Receipt, Refusal, Token};
 
 /// A dispatch is recognised by its token for this long, whether or not its child has been collected.
 const TOKEN_LIFE: Duration = Duration::from_secs(4 * 60 * 60);
@@ -90,7 +90,7 @@ impl Transaction<'_> {
             return Err(Refusal::NameTaken(name.id));
         }
         let child = self.create_job(name.clone(), Arc::new(spec), Some(parent));
-        self.job_mut(parent).into_iter().for_each(|parent: &mut JobRecord| drop(parent.children.insert(child)));
+        if let Some(parent) = self.job_mut(parent) { parent.children.insert(child); }
         Ok(Receipt { child: Some(name.id), ..self.submitted(child) })
     }
 }
