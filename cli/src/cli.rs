@@ -8,7 +8,10 @@ use tokio::runtime::{Builder, Runtime};
 use crate::{
     audit::Audit,
     client::{Client, Target},
-    commands::{Deployment, Gc, Logs, Plan, Promote, Run, Status, Stop, Validate},
+    commands::{
+        Deployment, Dispatch, Gc, History, Launch, Logs, Node, Plan, Promote, Restart, Retry, Revert, Run,
+        Scale, Start, Status, Stop, Validate, Why,
+    },
     daemon::{Agent, Dev, Hello, Server},
     outcome::{Error, Exit},
 };
@@ -46,12 +49,42 @@ enum Command {
     /// Stop a job, and wait until its processes are gone
     #[command(after_help = "Example: drover stop --purge web")]
     Stop(Remote<Stop>),
+    /// Run a stopped job again
+    #[command(after_help = "Example: drover start web")]
+    Start(Remote<Start>),
+    /// Replace a job's allocations with fresh ones, as a rollout
+    #[command(after_help = "Example: drover restart --group frontend web")]
+    Restart(Remote<Restart>),
+    /// Change how many allocations a group has
+    #[command(after_help = "Example: drover scale web frontend 5")]
+    Scale(Remote<Scale>),
+    /// Replace a job's failed allocations now, even if their attempts are used up
+    #[command(after_help = "Example: drover retry web")]
+    Retry(Remote<Retry>),
+    /// List a job's versions
+    #[command(after_help = "Example: drover history --diff web")]
+    History(Remote<History>),
+    /// Run an earlier version of a job
+    #[command(after_help = "Example: drover revert web 3")]
+    Revert(Remote<Revert>),
+    /// Run a parameterized job once
+    #[command(after_help = "Example: drover dispatch --meta size=small resize photo.json")]
+    Dispatch(Remote<Dispatch>),
+    /// Run a periodic job now
+    #[command(after_help = "Example: drover launch backup")]
+    Launch(Remote<Launch>),
     /// Show the cluster, or one job
     #[command(after_help = "Example: drover status web")]
     Status(Remote<Status>),
+    /// Say why a job isn't where it should be
+    #[command(after_help = "Example: drover why web")]
+    Why(Remote<Why>),
     /// Print a task's output
     #[command(after_help = "Example: drover logs -f --stderr web")]
     Logs(Remote<Logs>),
+    /// Show, drain, enable, disable or purge a node
+    #[command(subcommand, after_help = "Example: drover node drain --deadline 10m worker-1")]
+    Node(Node),
     /// Remove what has ended, without waiting for it to age
     #[command(after_help = "Example: drover gc --dry-run")]
     Gc(Remote<Gc>),
@@ -80,7 +113,7 @@ pub(crate) struct Remote<A: clap::Args> {
 }
 
 impl<A: clap::Args> Remote<A> {
-    fn execute(
+    pub(crate) fn execute(
         self,
         outer: Target,
         command: impl AsyncFnOnce(A, &Client) -> Result<Exit, Error>,
@@ -113,6 +146,16 @@ fn execute(Cli { command, target }: Cli) -> Result<Exit, Error> {
         Command::Deployment(Deployment::Pause(job)) => job.execute(target, Deployment::pause),
         Command::Deployment(Deployment::Resume(job)) => job.execute(target, Deployment::resume),
         Command::Stop(stop) => stop.execute(target, Stop::execute),
+        Command::Start(start) => start.execute(target, Start::execute),
+        Command::Restart(restart) => restart.execute(target, Restart::execute),
+        Command::Scale(scale) => scale.execute(target, Scale::execute),
+        Command::Retry(retry) => retry.execute(target, Retry::execute),
+        Command::History(history) => history.execute(target, History::execute),
+        Command::Revert(revert) => revert.execute(target, Revert::execute),
+        Command::Dispatch(dispatch) => dispatch.execute(target, Dispatch::execute),
+        Command::Launch(launch) => launch.execute(target, Launch::execute),
+        Command::Why(why) => why.execute(target, Why::execute),
+        Command::Node(node) => node.execute(target),
         Command::Status(status) => status.execute(target, Status::execute),
         Command::Logs(logs) => logs.execute(target, Logs::execute),
         Command::Gc(gc) => gc.execute(target, Gc::execute),

@@ -1,6 +1,7 @@
 //! The little that commands need of a registered job. It reads any job, one that only Nomad can
 //! run included.
 
+use drover_jobspec::{Parameterized, Periodic};
 use drover_proto::api::JobStanding;
 use serde::Deserialize;
 
@@ -11,6 +12,8 @@ pub(crate) struct DeclaredJob {
     pub(crate) standing: JobStanding,
     #[serde(rename = "Type")]
     pub(crate) kind: String,
+    pub(crate) periodic: Option<Periodic>,
+    parameterized_job: Option<Parameterized>,
     pub(crate) task_groups: Vec<DeclaredGroup>,
 }
 
@@ -41,6 +44,24 @@ pub(crate) struct DeclaredTask {
 }
 
 impl DeclaredJob {
+    /// Nomad leaves the block on the jobs that it dispatches.
+    pub(crate) fn parameters(&self) -> Option<&Parameterized> {
+        self.parameterized_job.as_ref().filter(|_| !self.standing.dispatched)
+    }
+
+    /// Whether it runs nothing itself, and only makes children.
+    pub(crate) fn is_parent(&self) -> bool {
+        self.periodic.is_some() || self.parameters().is_some()
+    }
+
+    pub(crate) fn is_per_node(&self) -> bool {
+        matches!(self.kind.as_str(), "system" | "sysbatch")
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        matches!(self.kind.as_str(), "batch" | "sysbatch")
+    }
+
     pub(crate) fn group(&self, name: &str) -> Option<&DeclaredGroup> {
         self.task_groups.iter().find(|group| group.name == name)
     }

@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use drover_proto::api::{Allocation, CheckResult, CheckStatus, JobStub, VERSION_HEADER};
-use serde::de::IgnoredAny;
+use drover_proto::api::{Allocation, CheckResult, CheckStatus, JobStub, Reason, VERSION_HEADER, Why};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use tokio::time::timeout;
 
 use super::{Client, DEFAULT_NAMESPACE, RequestError, Route};
@@ -30,6 +33,10 @@ impl JobName {
 
     pub(crate) fn route_to(&self, part: &str) -> Route {
         Route::new(&["job", &self.id, part]).with("namespace", &self.namespace)
+    }
+
+    pub(crate) fn launch(&self) -> Route {
+        Route::new(&["job", &self.id, "periodic", "force"]).with("namespace", &self.namespace)
     }
 
     pub(crate) fn allocations(&self) -> Route {
@@ -77,6 +84,42 @@ impl Client {
         let answer = self.open(&Route::new(&["nodes"]).with("prefix", "00")).await?;
         let is_drover = answer.header(VERSION_HEADER).is_some();
         self.decode::<Vec<IgnoredAny>>(answer).await.map(|_| is_drover)
+    }
+
+    /// Reads a route of `job`, which must exist.
+    pub(crate) async fn of_job<T: DeserializeOwned>(&self, job: &JobName, route: &Route) -> Result<T, Error> {
+        self.naming(job, self.get(route).await).await
+    }
+
+    /// Writes to a route of `job`, which must exist.
+    pub(crate) async fn change_job<T: DeserializeOwned>(
+        &self,
+        job: &JobName,
+        route: &Route,
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
+        self.naming(job, self.put(route, body).await).await
+    }
+
+    async fn naming<T>(&self, job: &JobName, answer: Result<T, RequestError>) -> Result<T, Error> {
+        match answer {
+            Err(error) if error.is_not_found() => Err(self.no_such_job(job).await),
+            other => Ok(other?),
+        }
+    }
+
+    /// Newest first.
+    pub(crate) async fn children(&self, parent: &JobName) -> Result<Vec<JobStub>, RequestError> {
+        let route = Route::new(&["jobs"]).with("namespace", &parent.namespace);
+        let mut jobs: Vec<JobStub> = self.get(&route.with("prefix", format!("{}/", parent.id))).await?;
+        jobs.retain(|job| job.parent_id == parent.id);
+        jobs.sort_by_key(|job| std::cmp::Reverse(job.create_index));
+        Ok(jobs)
+    }
+
+    /// What the scheduler says of the job. Empty if it can't be asked.
+    pub(crate) async fn reasons(&self, job: &JobName) -> Vec<Reason> {
+        self.get::<Why>(&job.route_to("why")).await.unwrap_or_default().reasons
     }
 
     /// The error for a job that is not there, with the one that was probably meant.

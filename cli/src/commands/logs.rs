@@ -6,10 +6,9 @@ use std::{
 };
 
 use drover_proto::api::{Allocation, TaskPhase, TaskState};
-use serde_json::Value;
 
 use crate::{
-    client::{Client, Route, Stream},
+    client::{Client, DeclaredJob, JobName, Route, Stream},
     describe::allocation::{self, Phase, is_live, slot},
     outcome::{Error, Exit},
     terminal::{Line, OutputError, table, words::short},
@@ -50,7 +49,7 @@ impl Logs {
 
     async fn candidates(&self, client: &Client) -> Result<Vec<Allocation>, Error> {
         let job = client.target().job(&self.subject);
-        if client.find::<Value>(&job.route()).await?.is_some() {
+        if let Some(job) = runner(client, &job).await? {
             let allocations: Vec<_> = client.get(&job.allocations()).await?;
             if allocations.is_empty() {
                 let status = client.target().command_for(&["status"], &job);
@@ -145,6 +144,13 @@ impl Logs {
     }
 }
 
+/// The job itself or, if it only makes children, the newest of those.
+async fn runner(client: &Client, job: &JobName) -> Result<Option<JobName>, Error> {
+    let Some(declared) = client.find::<DeclaredJob>(&job.route()).await? else { return Ok(None) };
+    let children = if declared.is_parent() { client.children(job).await? } else { Vec::new() };
+    Ok(Some(children.first().map_or_else(|| job.clone(), |child| JobName::new(&child.namespace, &child.id))))
+}
+
 /// Those with the task, if any has it. Of those the live ones, or else the last of each slot.
 fn most_relevant(mut allocations: Vec<Allocation>, task: Option<&str>) -> Vec<Allocation> {
     let has_task =
@@ -157,6 +163,6 @@ fn most_relevant(mut allocations: Vec<Allocation>, task: Option<&str>) -> Vec<Al
         return allocations;
     }
     allocations.sort_by_key(|allocation| allocation.create_index);
-    let by_slot = allocations.into_iter().map(|allocation| (allocation.name.clone(), allocation));
-    by_slot.collect::<HashMap<_, _>>().into_values().collect()
+    let by_slot: HashMap<_, _> = allocations.iter().map(|a| (allocation::place(a), a)).collect();
+    by_slot.into_values().cloned().collect()
 }

@@ -1,7 +1,7 @@
 //! `drover stop`
 
 use clap::builder::NonEmptyStringValueParser;
-use drover_proto::api::DeregisterResponse;
+use drover_proto::api::{DeregisterResponse, JobSummary};
 use serde_json::json;
 
 use super::waiting::{Waiting, unless_interrupted};
@@ -17,7 +17,7 @@ pub(crate) struct Stop {
     /// The job's name
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     job: String,
-    /// Also remove the job and its history
+    /// Also remove the job, its history and its children
     #[arg(long)]
     purge: bool,
     #[command(flatten)]
@@ -35,11 +35,12 @@ impl Stop {
         if self.waiting.detach {
             return self.waiting.leave(&answer);
         }
-        unless_interrupted(client, &job, self.follow(client, &job, answer.index)).await
+        let status = client.target().command_for(&["status"], &job);
+        unless_interrupted(&status, self.follow(client, &job, answer.index)).await
     }
 
     async fn follow(&self, client: &Client, job: &JobName, index: u64) -> Result<Exit, Error> {
-        let lost = Follower::new(client, job, index, self.waiting.json).stop().await?;
+        let lost = Follower::new(client, job, index, self.waiting.json).stop(self.purge).await?;
         let done =
             Line::new(Tone::Good, format!("{job} is {}", if self.purge { "purged" } else { "stopped" }));
         if self.waiting.json {
@@ -54,6 +55,22 @@ impl Stop {
                 format!(", but {} may run on until a lost node is back", count(lost.len(), "allocation"));
             terminal::print(&[done.and(Tone::Warning, doubt)])?;
         }
+        if !self.purge && !self.waiting.json {
+            mention_children(client, job).await?;
+        }
         Ok(Exit::Success)
     }
+}
+
+async fn mention_children(client: &Client, job: &JobName) -> Result<(), Error> {
+    // The stop has succeeded, whether or not this can be read.
+    let JobSummary { children, .. } = client.get(&job.route_to("summary")).await.unwrap_or_default();
+    let unfinished = children.pending.saturating_add(children.running);
+    if unfinished > 0 {
+        let purge = client.target().command_for(&["stop", "--purge"], job);
+        let left =
+            Line::new(Tone::Warning, format!("It leaves {} to finish.", count(unfinished, "child job")));
+        terminal::print(&[left.then(" To end everything: ").and(Tone::Command, purge)])?;
+    }
+    Ok(())
 }

@@ -46,21 +46,20 @@ impl Waiting {
         if self.detach {
             return self.leave(answer);
         }
-        unless_interrupted(client, job, Follower::new(client, job, index, self.json).rollout()).await
+        let status = client.target().command_for(&["status"], job);
+        unless_interrupted(&status, Follower::new(client, job, index, self.json).rollout()).await
     }
 }
 
 /// Ctrl-C ends the watching and not the work, which the user should know.
 pub(super) async fn unless_interrupted(
-    client: &Client,
-    job: &JobName,
+    status: &str,
     watching: impl Future<Output = Result<Exit, Error>>,
 ) -> Result<Exit, Error> {
     tokio::select! {
         outcome = watching => return outcome,
         Ok(()) = tokio::signal::ctrl_c() => {}
     }
-    let status = client.target().command_for(&["status"], job);
     terminal::report(&[
         Line::blank(),
         Line::plain("The cluster carries on. To see how far it is: ").and(Tone::Command, status),

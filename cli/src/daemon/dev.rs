@@ -135,6 +135,9 @@ impl Prepared {
         {
             config.datacenter = pattern.replace('*', "");
         }
+        if let Some(job) = self.job.as_ref().filter(|job| job.pool() != "all") {
+            config.node_pool = job.pool().to_owned();
+        }
         config
     }
 

@@ -81,6 +81,12 @@ pub(crate) fn slot(allocation: &Allocation) -> &str {
     name.unwrap_or(&allocation.name)
 }
 
+/// Tells slots apart, though a job that runs on every node gives them all one name.
+pub(crate) fn place(allocation: &Allocation) -> (&str, Option<&str>) {
+    let is_per_node = matches!(allocation.job_type.as_str(), "system" | "sysbatch");
+    (&allocation.name, is_per_node.then_some(&allocation.node_id))
+}
+
 /// By group and slot, so that `web[10]` follows `web[9]`, and then newest first.
 pub(crate) fn sort(allocations: &mut [&Allocation]) {
     allocations.sort_by_key(|a| (&a.task_group, a.name.len(), &a.name, std::cmp::Reverse(a.create_index)));
@@ -151,17 +157,8 @@ pub(crate) fn failing_check(check: &CheckResult) -> Line {
     Line::plain(format!("a check of service {} fails: ", check.service)).and(Tone::Warning, cause.join(", "))
 }
 
-/// What keeps a stopping allocation from having stopped.
-pub(crate) fn stop_waits_on(allocation: &Allocation) -> Line {
-    if let Some(step) = &allocation.stop_overdue {
-        return Line::new(Tone::Bad, "overdue: ").then(step);
-    }
-    let alive = allocation.task_states.iter().filter(|(_, state)| state.state == TaskPhase::Running);
-    let killed = |state: &TaskState| state.events.last().is_some_and(|event| event.kind == "Killing");
-    let signalled = words::some_of(alive.filter(|(_, state)| killed(state)).map(|(task, _)| task));
-    Line::plain(if signalled.is_empty() {
-        format!("waiting for its shutdown_delay to pass, or for word from node {}", allocation.node_name)
-    } else {
-        format!("waiting for task {signalled} to exit; it is killed when its kill_timeout ends")
-    })
+/// The step that a late stop waits on, as its agent names it.
+pub(crate) fn overdue(allocation: &Allocation) -> Option<Line> {
+    let step = allocation.stop_overdue.as_ref().filter(|_| is_stopping(allocation))?;
+    Some(Line::new(Tone::Bad, "overdue: ").then(step))
 }

@@ -2,4 +2,7 @@
 
 pub(crate) mod allocation;
 pub(crate) mod deployment;
+pub(crate) mod node;
+pub(crate) mod parent;
 pub(crate) mod placement;
+pub(crate) mod why;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use drover_proto::api::Allocation;
+use drover_proto::api::{Allocation, Reason};
 use serde_json::{Value, json};
 
 use super::{story::about, verdict::Verdict, view::View};
@@ -10,7 +10,7 @@ use crate::{
     client::{JobName, Target},
     describe::{
         allocation::{self, Phase, addresses, is_canary, slot, troubles},
-        placement,
+        parent, placement, why,
     },
     outcome::Exit,
     terminal::{
@@ -28,6 +28,8 @@ pub(super) struct Ending<'a> {
     pub(super) verdict: Verdict,
     /// The user's version failed, and the verdict is on the rollback.
     pub(super) reverted: bool,
+    /// What the scheduler says, unless the job runs as it was asked to.
+    pub(super) reasons: Vec<Reason>,
     pub(super) since: u64,
     pub(super) took: Duration,
 }
@@ -36,7 +38,9 @@ impl Ending<'_> {
     pub(super) fn exit(&self) -> Exit {
         match self.verdict {
             _ if self.reverted => Exit::Failure,
-            Verdict::Running | Verdict::AwaitsPromotion => Exit::Success,
+            Verdict::Running | Verdict::Registered | Verdict::Finished | Verdict::AwaitsPromotion => {
+                Exit::Success
+            }
             Verdict::Unplaced => Exit::Unplaced,
             _ => Exit::Failure,
         }
@@ -47,6 +51,8 @@ impl Ending<'_> {
             Verdict::Running if self.reverted => "reverted",
             _ if self.reverted => "failed",
             Verdict::Running => "running",
+            Verdict::Registered => "registered",
+            Verdict::Finished => "finished",
             Verdict::AwaitsPromotion => "awaits-promotion",
             Verdict::Unplaced => "unplaced",
             Verdict::TaskFailed | Verdict::Failed { .. } | Verdict::Reverting { .. } => "failed",
@@ -61,6 +67,7 @@ impl Ending<'_> {
             "Deployment": self.view.deployment(),
             "Allocations": self.view.allocations.value,
             "Unplaced": placement::unplaced(&self.view.evaluations.value),
+            "Reasons": self.reasons,
         })
     }
 
@@ -75,6 +82,8 @@ impl Ending<'_> {
                 [bad(headline), self.addresses(|_| true)].concat()
             }
             Verdict::Running => self.running(version),
+            Verdict::Registered => self.registered(version),
+            Verdict::Finished => vec![Line::new(Tone::Good, format!("{job} version {version} has finished"))],
             Verdict::AwaitsPromotion => self.awaits_promotion(version),
             Verdict::Unplaced => {
                 let unplaced = placement::unplaced(&self.view.evaluations.value);
@@ -102,6 +111,12 @@ impl Ending<'_> {
         [vec![headline], self.addresses(|_| true)].concat()
     }
 
+    fn registered(&self, version: u64) -> Vec<Line> {
+        let headline = Line::new(Tone::Good, format!("{} version {version} is registered.", self.job));
+        let advice = self.view.job().and_then(|job| parent::advice(job, self.job, self.target));
+        [vec![headline], why::lines(&self.reasons), Vec::from_iter(advice)].concat()
+    }
+
     fn awaits_promotion(&self, version: u64) -> Vec<Line> {
         let headline =
             format!("The canaries of {} version {version} are healthy, and wait for promotion.", self.job);
@@ -119,11 +134,17 @@ impl Ending<'_> {
         let troubled =
             self.view.allocations.value.iter().filter(|allocation| !troubles(allocation).is_empty());
         let Some(latest) = troubled.max_by_key(|allocation| allocation.modify_index) else {
-            return [vec![Line::new(Tone::Bad, headline)], self.advice("To see more:", &["status"])].concat();
+            return [
+                vec![Line::new(Tone::Bad, headline)],
+                why::lines(&self.reasons),
+                self.advice("To see more:", &["status"]),
+            ]
+            .concat();
         };
         let untold = troubles(latest).into_iter().filter(|_| latest.modify_index < self.since);
         let mut lines: Vec<_> = untold.map(|trouble| about(latest, trouble.line())).collect();
         lines.push(Line::new(Tone::Bad, headline));
+        lines.extend(why::lines(&self.reasons));
         let allocation = JobName::new(&self.job.namespace, &short(&latest.id));
         let logs = self.target.command_for(&["logs", "--stderr"], &allocation);
         lines.extend(self.advice("To see more:", &["status"]));

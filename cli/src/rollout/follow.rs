@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use drover_proto::api::{Allocation, Node, NodeStatus};
@@ -19,16 +19,17 @@ use super::{
 use crate::{
     client::{Client, JobName, Patience, Route},
     describe::{
-        allocation::{Phase, failing_check, is_stopping, stop_waits_on},
+        allocation::{Phase, failing_check, is_stopping},
         deployment,
+        why::Told,
     },
     outcome::{Error, Exit},
     terminal::{self, Line, Live, Tone, words::count},
 };
 
 /// After this long without news, say what the wait is for.
-const QUIET: Duration = Duration::from_secs(2);
-const MAX_EXPLAINED: usize = 5;
+pub(crate) const QUIET: Duration = Duration::from_secs(2);
+pub(crate) const MAX_EXPLAINED: usize = 5;
 
 pub(crate) struct Follower<'a> {
     client: &'a Client,
@@ -37,6 +38,7 @@ pub(crate) struct Follower<'a> {
     started: Instant,
     live: Live,
     story: Story,
+    told: Told,
     patience: Patience,
     /// The log entry whose consequences are followed.
     since: u64,
@@ -46,7 +48,18 @@ pub(crate) struct Follower<'a> {
 impl<'a> Follower<'a> {
     pub(crate) fn new(client: &'a Client, job: &'a JobName, since: u64, json: bool) -> Self {
         let (live, story, patience) = (Live::start(json), Story::since(since), Patience::default());
-        Self { client, job, json, started: Instant::now(), live, story, patience, since, hold_up: None }
+        Self {
+            client,
+            job,
+            json,
+            started: Instant::now(),
+            live,
+            story,
+            told: Told::default(),
+            patience,
+            since,
+            hold_up: None,
+        }
     }
 
     /// Follows a rollout to its end, and then its rollback if it has one.
@@ -61,15 +74,18 @@ impl<'a> Follower<'a> {
         let Self { client, job, json, started, live, since, .. } = self;
         drop(live);
         let took = started.elapsed();
-        let ending = Ending { target: client.target(), job, view: &view, verdict, reverted, since, took };
+        let is_as_asked = matches!(verdict, Verdict::Running | Verdict::Finished);
+        let reasons = if is_as_asked { Vec::new() } else { client.reasons(job).await };
+        let ending =
+            Ending { target: client.target(), job, view: &view, verdict, reverted, reasons, since, took };
         if json { terminal::print_json(&ending.json()) } else { terminal::print(&ending.lines()) }?;
         Ok(ending.exit())
     }
 
     /// Follows a stop until nothing that ran before it is left. Gives what was lost instead of
     /// being seen to end.
-    pub(crate) async fn stop(mut self) -> Result<Vec<Allocation>, Error> {
-        self.persist(Self::until_gone).await
+    pub(crate) async fn stop(mut self, with_children: bool) -> Result<Vec<Allocation>, Error> {
+        self.persist(async |follower| follower.until_gone(with_children).await).await
     }
 
     /// Starts over whenever the server is away for a moment.
@@ -111,15 +127,17 @@ impl<'a> Follower<'a> {
         }
     }
 
-    async fn until_gone(&mut self) -> Result<Vec<Allocation>, Error> {
+    async fn until_gone(&mut self, with_children: bool) -> Result<Vec<Allocation>, Error> {
         let (client, job, since) = (self.client, self.job, self.since);
-        let route = job.all_allocations();
+        let route = job.all_allocations().with("children", with_children);
         let mut listed = client.get_indexed::<Vec<Allocation>>(&route).await?;
         self.patience.restore();
         let mut waited_for = BTreeMap::new();
         loop {
             let mut left = listed.value;
-            left.retain(|allocation| allocation.job_id == job.id && allocation.create_index <= since);
+            left.retain(|allocation| {
+                (with_children || allocation.job_id == job.id) && allocation.create_index <= since
+            });
             self.tell(&left).await?;
             left.retain(|allocation| !allocation.client_status.has_ended());
             if left.is_empty() {
@@ -152,18 +170,12 @@ impl<'a> Follower<'a> {
             return Ok(next);
         }
         let client = self.client;
-        let waiting = allocations.iter().filter(|a| matches!(Phase::of(a), Phase::Running | Phase::Stopping));
-        let remarks = join_all(waiting.take(MAX_EXPLAINED).map(async |allocation| {
-            let remarks = if is_stopping(allocation) {
-                vec![stop_waits_on(allocation)]
-            } else {
-                client.failing_checks(allocation).await.iter().map(failing_check).collect()
-            };
-            remarks.into_iter().map(move |remark| (allocation, remark))
-        }));
-        let remarks = remarks.await.into_iter().flatten();
-        let lines: Vec<_> =
-            remarks.filter_map(|(allocation, remark)| self.story.once(allocation, remark)).collect();
+        let mut lines = self.told.news(client.reasons(self.job).await);
+        let running = allocations.iter().filter(|allocation| Phase::of(allocation) == Phase::Running);
+        let asked = running.take(MAX_EXPLAINED).map(async |a| (a, client.failing_checks(a).await));
+        for (allocation, checks) in join_all(asked).await {
+            lines.extend(checks.iter().filter_map(|check| self.story.once(allocation, failing_check(check))));
+        }
         self.live.tell(&lines)?;
         Ok(next.await)
     }
@@ -171,15 +183,10 @@ impl<'a> Follower<'a> {
     async fn show(&mut self, view: &View) -> Result<(), Error> {
         self.tell(&view.allocations.value).await?;
         let hold_up = view.deployment().and_then(HoldUp::of);
-        if let Some((hold_up, rollout)) =
-            hold_up.filter(|new| Some(*new) != self.hold_up).zip(view.deployment())
-        {
-            self.live.tell(&[hold_up.line(
-                rollout,
-                self.client.target(),
-                self.job,
-                SystemTime::now().into(),
-            )])?;
+        if let Some(hold_up) = hold_up.filter(|new| Some(*new) != self.hold_up) {
+            let mut lines = self.told.news(self.client.reasons(self.job).await);
+            lines.push(hold_up.way_out(self.client.target(), self.job));
+            self.live.tell(&lines)?;
         }
         self.hold_up = hold_up;
         let doing = match view.deployment() {

@@ -1,11 +1,10 @@
-//! Why a rollout may sit for minutes without ending, and the way out.
+//! What may keep a rollout for minutes without ending it, and the way out.
 
-use drover_jobspec::runtime::Timestamp;
 use drover_proto::api::{Deployment, DeploymentStatus};
 
 use crate::{
     client::{JobName, Target},
-    terminal::{Line, Tone, words::roughly},
+    terminal::{Line, Tone},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,18 +24,11 @@ impl HoldUp {
         }
     }
 
-    pub(super) fn line(self, rollout: &Deployment, target: &Target, job: &JobName, now: Timestamp) -> Line {
-        let deadline = rollout.task_groups.values().filter_map(|group| group.require_progress_by).min();
-        let when = deadline
-            .map_or_else(|| "at its deadline".to_owned(), |at| format!("in {}", roughly(at.0.since(now))));
-        let (what, purpose, verb) = match self {
-            Self::Paused => ("The rollout is paused.".to_owned(), " To go on: ", "resume"),
-            Self::Unhealthy => {
-                (format!("Without progress, the rollout fails {when}."), " To fail it now: ", "fail")
-            }
+    pub(super) fn way_out(self, target: &Target, job: &JobName) -> Line {
+        let (purpose, verb) = match self {
+            Self::Paused => ("To go on: ", "resume"),
+            Self::Unhealthy => ("To fail the rollout now: ", "fail"),
         };
-        Line::new(Tone::Warning, what)
-            .then(purpose)
-            .and(Tone::Command, target.command_for(&["deployment", verb], job))
+        Line::plain(purpose).and(Tone::Command, target.command_for(&["deployment", verb], job))
     }
 }

@@ -9,4 +9,4 @@ mod story;
 mod verdict;
 mod view;
 
-pub(crate) use follow::Follower;
+pub(crate) use follow::{Follower, MAX_EXPLAINED, QUIET};

@@ -76,8 +76,8 @@ impl Story {
         if before.state != state && Phase::of(allocation) != Phase::Restarting {
             news.push(News::Line(about(allocation, step(allocation, now.address && !before.address))));
         }
-        if allocation.stop_overdue.is_some() && allocation::is_stopping(allocation) {
-            news.extend(self.once(allocation, allocation::stop_waits_on(allocation)).map(News::Line));
+        if let Some(overdue) = allocation::overdue(allocation) {
+            news.extend(self.once(allocation, overdue).map(News::Line));
         }
         self.told.insert(allocation.id.clone(), now);
         news

@@ -1,6 +1,6 @@
 //! Decides whether a change to a job has run its course, and how.
 
-use drover_proto::api::{Allocation, DeploymentStatus, EvalStatus, Evaluation};
+use drover_proto::api::{Allocation, DeploymentStatus, EvalStatus, Evaluation, JobStatus};
 
 use super::view::View;
 use crate::{
@@ -15,6 +15,10 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
     Running,
+    /// It runs nothing until it is launched or dispatched.
+    Registered,
+    /// A batch or sysbatch job has done all its work.
+    Finished,
     AwaitsPromotion,
     Unplaced,
     /// A task failed, with no deployment to judge it.
@@ -39,6 +43,9 @@ pub(super) fn judge(view: &View, since: u64) -> Option<Verdict> {
     if job.standing.job_modify_index > since {
         return Some(overtaken(view, job, since));
     }
+    if job.is_parent() {
+        return Some(Verdict::Registered);
+    }
     if view.evaluations.value.iter().any(|evaluation| awaits_scheduler(evaluation, since)) {
         return None;
     }
@@ -54,6 +61,7 @@ pub(super) fn judge(view: &View, since: u64) -> Option<Verdict> {
             awaits_promotion(active).then_some(Verdict::AwaitsPromotion)
         }
         // A success may be old, and says nothing of the groups that don't roll.
+        Some(_) | None if job.is_finite() || job.is_per_node() => by_slots(view, job, since),
         Some(_) | None => by_allocations(job, &view.allocations.value, since),
     }
 }
@@ -87,14 +95,35 @@ fn by_allocations(job: &DeclaredJob, allocations: &[Allocation], since: u64) -> 
         let up = current().filter(|allocation| allocation.task_group == group.name).filter(is_up);
         up.count() as u64 >= group.count
     };
-    let is_failing = |allocation: &Allocation| match Phase::of(allocation) {
-        Phase::Failed => allocation.next_allocation.is_empty() || allocation.create_index > since,
-        phase => matches!(phase, Phase::Restarting | Phase::Unhealthy),
-    };
     if job.task_groups.iter().all(is_full) {
         Some(Verdict::Running)
     } else {
-        current().any(is_failing).then_some(Verdict::TaskFailed)
+        current().any(|allocation| is_failing(allocation, since)).then_some(Verdict::TaskFailed)
+    }
+}
+
+/// Counting won't do here: the nodes decide how many there are, and finished ones may be collected.
+fn by_slots(view: &View, job: &DeclaredJob, since: u64) -> Option<Verdict> {
+    // The job's count of unfilled slots must not be newer than the allocations that filled them.
+    if view.job.as_ref().is_some_and(|job| job.index > view.allocations.index) {
+        return None;
+    }
+    let current = || view.allocations.value.iter().filter(|it| it.job_version == job.standing.version);
+    let is_unproven =
+        |it: &Allocation| matches!(Phase::of(it), Phase::Starting | Phase::Restarting | Phase::Unhealthy);
+    let has_ended = job.standing.status == JobStatus::Dead;
+    if job.standing.unfilled.unwrap_or(0) == 0 && !current().any(is_unproven) {
+        Some(if has_ended { Verdict::Finished } else { Verdict::Running })
+    } else {
+        (has_ended || current().any(|allocation| is_failing(allocation, since)))
+            .then_some(Verdict::TaskFailed)
+    }
+}
+
+fn is_failing(allocation: &Allocation, since: u64) -> bool {
+    match Phase::of(allocation) {
+        Phase::Failed => allocation.next_allocation.is_empty() || allocation.create_index > since,
+        phase => matches!(phase, Phase::Restarting | Phase::Unhealthy),
     }
 }
 

@@ -50,6 +50,10 @@ pub struct Allocation {
     pub next_allocation: String,
     #[serde(rename = "FollowupEvalID")]
     pub followup_eval_id: String,
+    /// Empty until the allocation that needed the room has been placed.
+    pub preempted_by_allocation: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preempted_allocations: Vec<String>,
     pub create_index: u64,
     pub modify_index: u64,
     pub create_time: Timestamp,

@@ -59,4 +59,7 @@ pub struct PlacementMetrics {
     pub dimension_exhausted: BTreeMap<String, u32>,
     /// How many more allocations of the group failed in the same way.
     pub coalesced_failures: u32,
+    /// Drover's own: all of this in the scheduler's words.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub explanation: String,
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use drover_jobspec::{Job, runtime::Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{JobDiff, JobStatus};
+use super::{JobDiff, JobStatus, Payload};
 
 /// One version of a job: the specification, and beside its fields the ones that servers set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,15 @@ pub struct JobStanding {
     pub status_description: String,
     pub stop: bool,
     pub stable: bool,
+    #[serde(rename = "ParentID")]
+    pub parent_id: String,
+    pub dispatched: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Payload>,
+    /// Drover's own, and only in `/v1/job/:id`: how many places have yet to get an allocation of this
+    /// version. It includes those whose allocation failed, and leaves out those that never had one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfilled: Option<usize>,
     pub submit_time: Timestamp,
     pub create_index: u64,
     pub modify_index: u64,
@@ -152,7 +161,7 @@ impl RegisterRequest {
     }
 }
 
-/// Also answers a revert and a forced evaluation.
+/// Also answers a revert, a scaling, a restart and a forced evaluation.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RegisterResponse {

@@ -1,5 +1,7 @@
 //! The habits of Go's JSON.
 
+use std::fmt;
+
 use drover_jobspec::runtime::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned, de::Error};
 use serde_json::Value;
@@ -30,10 +32,16 @@ fn drop_nulls(value: &mut Value) {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub Timestamp);
 
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Every count of nanoseconds that fits in 64 bits is in range.
+        jiff::Timestamp::from_nanosecond(self.0.0.into()).unwrap_or_default().fmt(f)
+    }
+}
+
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let time = jiff::Timestamp::from_nanosecond(self.0.0.into()).map_err(serde::ser::Error::custom)?;
-        serializer.collect_str(&time)
+        serializer.collect_str(self)
     }
 }
 

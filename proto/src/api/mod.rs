@@ -4,28 +4,36 @@
 //! default, and an absent id or text is empty, as it is in Go. Read them with [`decode`].
 
 mod allocation;
+mod children;
 mod cluster;
 mod deployment;
+mod drain;
 mod evaluation;
 mod inventory;
 mod job;
 mod json;
 mod node;
 mod plan;
+mod scaling;
 mod service;
 mod status;
+mod why;
 
 pub use allocation::*;
+pub use children::*;
 pub use cluster::*;
 pub use deployment::*;
+pub use drain::*;
 pub use evaluation::*;
 pub use inventory::*;
 pub use job::*;
 pub use json::{Time, decode};
 pub use node::*;
 pub use plan::*;
+pub use scaling::*;
 pub use service::*;
 pub use status::*;
+pub use why::*;
 
 /// The index of an answer. Sent back as `?index=`, it makes the next read wait for a change.
 pub const INDEX_HEADER: &str = "x-nomad-index";

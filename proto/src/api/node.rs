@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cpu, Eligibility, Memory, NodeStatus, Time};
+use super::{Cpu, DrainStrategy, Eligibility, LastDrain, Memory, NodeStatus, Time};
 
 /// Lists leave out the attributes unless asked for `os=true`, and the resources unless for `resources=true`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Node {
     pub node_pool: String,
     pub version: String,
     pub drain: bool,
+    pub drain_strategy: Option<DrainStrategy>,
+    pub last_drain: Option<LastDrain>,
     pub scheduling_eligibility: Eligibility,
     pub status: NodeStatus,
     pub status_description: String,
@@ -31,10 +33,12 @@ pub struct Node {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attributes: BTreeMap<String, String>,
     pub meta: BTreeMap<String, String>,
+    pub host_volumes: BTreeMap<String, HostVolume>,
+    pub host_networks: BTreeMap<String, HostNetwork>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_resources: Option<NodeResources>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reserved_resources: Option<NodeResources>,
+    pub reserved_resources: Option<ReservedResources>,
     pub create_index: u64,
     pub modify_index: u64,
 }
@@ -56,6 +60,47 @@ pub struct NodeResources {
     pub disk: Disk,
     pub min_dynamic_port: u16,
     pub max_dynamic_port: u16,
+}
+
+/// What is kept for the host itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct ReservedResources {
+    pub cpu: Cpu,
+    pub memory: Memory,
+    pub disk: Disk,
+    pub networks: ReservedNetworks,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct ReservedNetworks {
+    /// Such as `22,8000-8100`.
+    pub reserved_host_ports: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct HostVolume {
+    pub name: String,
+    pub path: String,
+    pub read_only: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct HostNetwork {
+    pub name: String,
+    /// In Drover, always a block of one address.
+    #[serde(rename = "CIDR")]
+    pub cidr: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct NodePool {
+    pub name: String,
+    pub description: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

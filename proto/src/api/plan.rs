@@ -6,7 +6,7 @@ use drover_jobspec::Job;
 pub use drover_jobspec::JobDiff;
 use serde::{Deserialize, Serialize};
 
-use super::PlacementMetrics;
+use super::{Allocation, PlacementMetrics, Time};
 
 /// `PUT /v1/job/:id/plan`
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct PlanResponse {
     /// By group.
     #[serde(rename = "FailedTGAllocs")]
     pub failed_groups: Option<BTreeMap<String, PlacementMetrics>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_periodic_launch: Option<Time>,
     pub warnings: String,
     pub index: u64,
 }
@@ -35,6 +37,8 @@ pub struct PlanResponse {
 pub struct PlanAnnotations {
     #[serde(rename = "DesiredTGUpdates")]
     pub groups: BTreeMap<String, DesiredUpdates>,
+    /// Other jobs' allocations that would be stopped to make room.
+    pub preempted_allocs: Vec<Allocation>,
 }
 
 /// How many of a group's allocations would be treated in each way.

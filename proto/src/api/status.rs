@@ -87,6 +87,22 @@ statuses! {
         Eligible = "eligible",
         Ineligible = "ineligible",
     }
+    DrainStatus {
+        Draining = "draining",
+        Complete = "complete",
+        Canceled = "canceled",
+    }
+    /// What one of the scheduler's reasons is about.
+    Topic {
+        Standing = "standing",
+        Placement = "placement",
+        Retry = "retry",
+        Rollout = "rollout",
+        Health = "health",
+        Stop = "stop",
+        Drain = "drain",
+        Absence = "absence",
+    }
     CheckStatus {
         Pending = "pending",
         Success = "success",

@@ -31,6 +31,10 @@ impl Body {
         self.0.len()
     }
 
+    pub(super) fn into_bytes(self) -> Vec<u8> {
+        self.0.into()
+    }
+
     /// An empty body has no fields.
     pub(super) fn fields(&self) -> Result<Fields, ApiError> {
         let json = self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0).trim_ascii();

@@ -47,7 +47,8 @@ impl<S: Sync> FromRequestParts<S> for Params {
         let Query(pairs) = Query::try_from_uri(&parts.uri).map_err(ApiError::bad_request)?;
         let params = Self(pairs);
         for (name, advice) in UNSUPPORTED {
-            if params.text(name).is_some() {
+            // The list of jobs knows a few filters, and refuses the rest itself.
+            if params.text(name).is_some() && (name, parts.uri.path()) != ("filter", "/v1/jobs") {
                 let message = format!("Drover does not support the `{name}` parameter: {advice}");
                 return Err(ApiError::bad_request(message));
             }

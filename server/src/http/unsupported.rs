@@ -10,7 +10,6 @@ const FEATURES: &[(&str, &[&str])] = &[
     ("variables", &["var/", "vars"]),
     ("the event stream", &["event/stream"]),
     ("volumes and CSI plugins", &["volume", "plugin"]),
-    ("node pools", &["node/pool"]),
     ("quotas", &["quota"]),
     ("Sentinel policies", &["sentinel/"]),
     ("scaling policies", &["scaling/"]),
@@ -27,10 +26,8 @@ const FEATURES: &[(&str, &[&str])] = &[
     ("multiregion deployments", &["deployment/unblock/"]),
 ];
 
-/// Actions on one node or allocation, by the ends of their paths.
+/// Actions on one allocation, by the ends of their paths.
 const ACTIONS: &[(&str, &str)] = &[
-    ("draining a node", "/drain"),
-    ("changing a node's eligibility", "/eligibility"),
     ("restarting an allocation in place", "/restart"),
     ("signalling a task", "/signal"),
     ("running a command in a task", "/exec"),

@@ -1,14 +1,14 @@
 //! `drover plan`
 
-mod diff;
+pub(super) mod diff;
 
 use std::path::PathBuf;
 
-use drover_proto::api::{DesiredUpdates, PlanRequest, PlanResponse};
+use drover_proto::api::{Allocation, DesiredUpdates, PlanRequest, PlanResponse};
 
 use crate::{
     client::{Client, JobName},
-    describe::placement,
+    describe::{allocation::slot, placement},
     job_file::Variables,
     outcome::{Error, Exit},
     terminal::{self, Line, Tone, table},
@@ -41,6 +41,10 @@ impl Plan {
         lines.extend([Line::blank(), Line::plain("Allocations:")]);
         lines.extend(table(["", ""], plan.annotations.groups.iter().map(row)));
         lines.extend(plan.failed_groups.iter().flat_map(placement::explain));
+        lines.extend(preempted(&plan.annotations.preempted_allocs));
+        lines.extend(
+            plan.next_periodic_launch.map(|at| Line::plain(format!("Its next launch would be at {at}."))),
+        );
 
         let (index, variables) = (plan.job_modify_index.to_string(), self.variables.flags());
         let verb: Vec<_> = ["run", "--check-index", &index]
@@ -52,6 +56,18 @@ impl Plan {
         lines.push(Line::new(Tone::Command, run).indented(1));
         lines
     }
+}
+
+fn preempted(victims: &[Allocation]) -> Vec<Line> {
+    let row = |a: &Allocation| {
+        [
+            Line::plain(JobName::new(&a.namespace, &a.job_id)).indented(1),
+            Line::plain(slot(a)),
+            Line::plain(format!("on {}", a.node_name)),
+        ]
+    };
+    let heading = victims.first().map(|_| Line::new(Tone::Warning, "To make room, these would be stopped:"));
+    heading.into_iter().chain(table([""; 3], victims.iter().map(row))).collect()
 }
 
 fn creates_or_destroys(updates: &DesiredUpdates) -> bool {

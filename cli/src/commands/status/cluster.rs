@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use drover_jobspec::runtime::Timestamp;
 use drover_proto::api::{
-    Allocation, Deployment, DeploymentStatus, GroupSummary, JobStub, Node, NodeStatus, RaftConfiguration,
+    Allocation, Deployment, DeploymentStatus, GroupSummary, JobStatus, JobStub, Node, RaftConfiguration,
     RaftServer,
 };
 use serde::Serialize;
 
-use super::{age, sections};
 use crate::{
     client::{Client, JobName, RequestError, Route},
+    commands::{age, sections},
     describe::{
-        allocation::{label, stop_waits_on},
+        allocation::{label, overdue},
         deployment::awaits_promotion,
+        node,
     },
-    terminal::{Line, Tone, table, words::short},
+    terminal::{Line, Tone, table},
 };
 
 #[derive(Serialize)]
@@ -52,12 +53,11 @@ impl Overview {
     }
 
     pub(super) fn lines(&self, now: Timestamp) -> Vec<Line> {
-        let or =
-            |lines: Vec<Line>, none: &str| if lines.is_empty() { vec![Line::plain(none)] } else { lines };
+        let none = || vec![Line::plain("No jobs. Submit one with `drover run FILE`.")];
         sections([
-            or(self.jobs(now), "No jobs. Submit one with `drover run FILE`."),
+            if self.jobs.is_empty() { none() } else { self.jobs(now) },
             self.stopping(),
-            or(self.nodes(), "No nodes. Start one with `drover agent`."),
+            node::list(&self.nodes),
             self.servers(),
         ])
     }
@@ -73,7 +73,11 @@ impl Overview {
             let some = |tone, total: u64| if total == 0 { Line::blank() } else { Line::new(tone, total) };
             [
                 Line::new(Tone::Strong, &name),
-                Line::plain(&job.job_type),
+                Line::plain(&job.job_type).then(match (job.parameterized_job, job.periodic) {
+                    (true, _) => "/parameterized",
+                    (_, true) => "/periodic",
+                    _ => "",
+                }),
                 super::job::state(job.status, job.stop),
                 Line::plain(total(|group| group.running)),
                 some(Tone::Plain, total(|group| group.starting)),
@@ -84,7 +88,7 @@ impl Overview {
         };
         table(
             ["JOB", "TYPE", "STATUS", "RUNNING", "STARTING", "QUEUED", "SUBMITTED", "ROLLOUT"],
-            self.jobs.iter().map(row),
+            self.jobs.iter().filter(|job| job.parent_id.is_empty() || job.status != JobStatus::Dead).map(row),
         )
     }
 
@@ -94,33 +98,10 @@ impl Overview {
                 Line::plain(JobName::new(&a.namespace, &a.job_id)),
                 label(a),
                 Line::plain(&a.node_name),
-                stop_waits_on(a),
+                overdue(a).unwrap_or_default(),
             ]
         };
         table(["PURGED JOB", "STILL STOPPING", "NODE", "WHY"], self.stopping.iter().map(row))
-    }
-
-    fn nodes(&self) -> Vec<Line> {
-        let row = |node: &Node| {
-            let resources = node.node_resources.as_ref();
-            let drivers =
-                node.drivers.iter().filter(|(_, driver)| driver.healthy).map(|(name, _)| name.as_str());
-            let drivers = drivers.collect::<Vec<_>>().join(",");
-            [
-                Line::new(Tone::Strong, &node.name),
-                Line::new(Tone::Faint, short(&node.id)),
-                Line::new(if node.status == NodeStatus::Ready { Tone::Good } else { Tone::Bad }, node.status),
-                Line::plain(&node.datacenter),
-                Line::plain(&node.address),
-                resources.map(|has| Line::plain(format!("{} MHz", has.cpu.cpu_shares))).unwrap_or_default(),
-                resources.map(|has| Line::plain(format!("{} MiB", has.memory.memory_mb))).unwrap_or_default(),
-                if drivers.is_empty() { Line::new(Tone::Warning, "none") } else { Line::plain(drivers) },
-            ]
-        };
-        table(
-            ["NODE", "ID", "STATUS", "DATACENTER", "ADDRESS", "CPU", "MEMORY", "DRIVERS"],
-            self.nodes.iter().map(row),
-        )
     }
 
     fn servers(&self) -> Vec<Line> {

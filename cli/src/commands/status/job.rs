@@ -1,22 +1,23 @@
 //! One job, all that it owns, and why anything is amiss.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use drover_jobspec::runtime::Timestamp;
 use drover_proto::api::{
-    self, Allocation, CheckResult, Deployment, DeploymentStatus, Evaluation, ServiceRegistration,
+    self, Allocation, CheckResult, Deployment, DeploymentStatus, GroupSummary, JobStub, Reason,
+    ServiceRegistration,
 };
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{age, sections};
 use crate::{
     client::{Client, DeclaredGroup, DeclaredJob, JobName, Target},
+    commands::{age, sections},
     describe::{
         allocation::{self, Phase, addresses, endpoint, is_canary, is_live, label, slot},
         deployment::{awaits_promotion, progress},
-        placement::{self, Unplaced},
+        parent, why,
     },
     outcome::Error,
     terminal::{
@@ -27,10 +28,11 @@ use crate::{
 
 const MAX_ENDED_SHOWN: usize = 5;
 const MAX_EXPLAINED: usize = 10;
+const MAX_CHILDREN_SHOWN: usize = 10;
 
 #[derive(Serialize)]
 #[serde(rename_all = "PascalCase")]
-pub(super) struct JobStatus {
+pub(crate) struct JobStatus {
     #[serde(skip)]
     name: JobName,
     /// `None` if it was purged, and some of it is still stopping.
@@ -40,13 +42,15 @@ pub(super) struct JobStatus {
     deployment: Option<Deployment>,
     allocations: Vec<Allocation>,
     services: Vec<ServiceRegistration>,
-    unplaced: Unplaced,
+    /// Newest first.
+    children: Vec<JobStub>,
+    reasons: Vec<Reason>,
     /// By allocation.
     failing_checks: BTreeMap<String, Vec<CheckResult>>,
 }
 
 impl JobStatus {
-    pub(super) async fn read(client: &Client, name: JobName) -> Result<Self, Error> {
+    pub(crate) async fn read(client: &Client, name: JobName) -> Result<Self, Error> {
         let job: Value = client.find(&name.route()).await?.unwrap_or_default();
         let mut allocations: Vec<Allocation> =
             client.get(&name.all_allocations().with("resources", true)).await?;
@@ -54,15 +58,16 @@ impl JobStatus {
         if job.is_null() && allocations.iter().all(|allocation| allocation.client_status.has_ended()) {
             return Err(client.no_such_job(&name).await);
         }
-        let evaluations: Vec<Evaluation> =
-            client.find(&name.route_to("evaluations")).await?.unwrap_or_default();
+        let declared: Option<DeclaredJob> = api::decode(job.to_string().as_bytes()).unwrap_or_default();
+        let is_parent = declared.as_ref().is_some_and(DeclaredJob::is_parent);
         Ok(Self {
-            declared: api::decode(job.to_string().as_bytes()).unwrap_or_default(),
             deployment: client.find(&name.route_to("deployment")).await?.flatten(),
             services: client.find(&name.route_to("services")).await?.flatten().unwrap_or_default(),
-            unplaced: placement::unplaced(&evaluations).cloned().unwrap_or_default(),
+            children: if is_parent { client.children(&name).await? } else { Vec::new() },
+            reasons: client.find::<api::Why>(&name.route_to("why")).await?.unwrap_or_default().reasons,
             failing_checks: failing_checks(client, &allocations).await,
             name,
+            declared,
             job,
             allocations,
         })
@@ -71,13 +76,33 @@ impl JobStatus {
     pub(super) fn lines(&self, target: &Target, now: Timestamp) -> Vec<Line> {
         sections([
             vec![self.headline(now)],
+            self.children(now),
             self.groups(),
             self.rollout(target),
             self.allocations(now),
             self.services(),
-            placement::explain(&self.unplaced),
-            self.problems(),
+            self.problems(target),
         ])
+    }
+
+    /// Only what is amiss.
+    pub(crate) fn why(&self, target: &Target, now: Timestamp) -> Vec<Line> {
+        let mut problems = self.problems(target);
+        if problems.is_empty() {
+            problems.push(Line::new(Tone::Good, "Nothing is amiss."));
+        }
+        sections([vec![self.headline(now)], problems])
+    }
+
+    /// The scheduler's reasons, and what failing checks have answered, which only the agents know.
+    fn problems(&self, target: &Target) -> Vec<Line> {
+        let mut lines = why::lines(&self.reasons);
+        for a in &self.allocations {
+            let failing = self.failing_checks.get(&a.id).into_iter().flatten();
+            lines.extend(failing.map(|check| label(a).then("  ").join(allocation::failing_check(check))));
+        }
+        lines.extend(self.declared.as_ref().and_then(|job| parent::advice(job, &self.name, target)));
+        lines
     }
 
     fn headline(&self, now: Timestamp) -> Line {
@@ -92,14 +117,46 @@ impl JobStatus {
     }
 
     fn groups(&self) -> Vec<Line> {
-        let Some(job) = self.declared.as_ref().filter(|job| !job.standing.stop) else { return Vec::new() };
-        let row = |group: &DeclaredGroup| {
-            let own = self.allocations.iter().filter(|allocation| allocation.task_group == group.name);
-            let up = own.filter(|allocation| runs(allocation)).count() as u64;
-            let tone = if up < group.count { Tone::Warning } else { Tone::Good };
-            [Line::plain(&group.name), Line::plain(group.count), Line::new(tone, up)]
+        let Some(job) = self.declared.as_ref().filter(|job| !job.standing.stop && !job.is_parent()) else {
+            return Vec::new();
         };
-        table(["GROUP", "COUNT", "RUNNING"], job.task_groups.iter().map(row))
+        let row = |group: &DeclaredGroup| {
+            let own = || self.allocations.iter().filter(|allocation| allocation.task_group == group.name);
+            let up = own().filter(|allocation| runs(allocation)).count() as u64;
+            let finished = own().filter(|allocation| Phase::of(allocation) == Phase::Finished).count();
+            let tone = if up < group.count && !job.is_finite() { Tone::Warning } else { Tone::Good };
+            [
+                Line::plain(&group.name),
+                Line::plain(group.count).then(if job.is_per_node() { " per node" } else { "" }),
+                Line::new(tone, up),
+                if job.is_finite() { Line::plain(finished) } else { Line::blank() },
+            ]
+        };
+        table(["GROUP", "COUNT", "RUNNING", "FINISHED"], job.task_groups.iter().map(row))
+    }
+
+    fn children(&self, now: Timestamp) -> Vec<Line> {
+        let row = |child: &JobStub| {
+            let total = |part: fn(&GroupSummary) -> u64| {
+                child.job_summary.summary.values().map(part).fold(0, u64::saturating_add)
+            };
+            let failed = total(|group| group.failed);
+            [
+                Line::plain(&child.id),
+                state(child.status, child.stop),
+                Line::plain(total(|group| group.running)),
+                Line::plain(total(|group| group.complete)),
+                if failed == 0 { Line::blank() } else { Line::new(Tone::Bad, failed) },
+                age(now, child.submit_time),
+            ]
+        };
+        let headings = ["CHILD", "STATUS", "RUNNING", "FINISHED", "FAILED", "CREATED"];
+        let mut lines = table(headings, self.children.iter().take(MAX_CHILDREN_SHOWN).map(row));
+        if self.children.len() > MAX_CHILDREN_SHOWN {
+            let more = count(self.children.len() - MAX_CHILDREN_SHOWN, "older job");
+            lines.push(Line::new(Tone::Faint, format!("and {more}, which --json lists")));
+        }
+        lines
     }
 
     fn rollout(&self, target: &Target) -> Vec<Line> {
@@ -159,37 +216,13 @@ impl JobStatus {
         };
         table(["SERVICE", "ADDRESS", "ALLOCATION", "TAGS"], self.services.iter().map(row))
     }
-
-    fn problems(&self) -> Vec<Line> {
-        // A failure is history once its slot runs again.
-        let up = self.allocations.iter().filter(|allocation| Phase::of(allocation).is_up());
-        let mut settled: HashSet<_> =
-            up.map(|allocation| (&allocation.name, allocation.job_version)).collect();
-        let mut newest_first: Vec<_> = self.allocations.iter().collect();
-        newest_first.sort_by_key(|allocation| std::cmp::Reverse(allocation.create_index));
-        let mut lines = Vec::new();
-        for a in newest_first {
-            let last_troubles =
-                || allocation::troubles(a).iter().rev().take(2).rev().map(|trouble| trouble.line()).collect();
-            let mut remarks: Vec<Line> = match Phase::of(a) {
-                Phase::Stopping => vec![allocation::stop_waits_on(a)],
-                Phase::Restarting | Phase::Unhealthy => last_troubles(),
-                Phase::Failed if settled.insert((&a.name, a.job_version)) => last_troubles(),
-                _ => Vec::new(),
-            };
-            remarks
-                .extend(self.failing_checks.get(&a.id).into_iter().flatten().map(allocation::failing_check));
-            lines
-                .push(remarks.into_iter().map(|remark| label(a).then("  ").join(remark)).collect::<Vec<_>>());
-        }
-        lines.into_iter().filter(|remarks| !remarks.is_empty()).take(MAX_EXPLAINED).flatten().collect()
-    }
 }
 
 pub(super) fn state(status: api::JobStatus, stopped: bool) -> Line {
     match status {
         api::JobStatus::Dead if stopped => Line::new(Tone::Faint, "stopped"),
         _ if stopped => Line::new(Tone::Warning, "stopping"),
+        api::JobStatus::Dead => Line::new(Tone::Faint, "ended"),
         api::JobStatus::Running => Line::new(Tone::Good, status),
         _ => Line::new(Tone::Warning, status),
     }

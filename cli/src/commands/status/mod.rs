@@ -3,14 +3,12 @@
 mod cluster;
 mod job;
 
-use std::time::SystemTime;
-
-use drover_jobspec::runtime::Timestamp;
+pub(super) use job::JobStatus;
 
 use crate::{
     client::Client,
     outcome::{Error, Exit},
-    terminal::{self, Line, Tone, words},
+    terminal,
 };
 
 #[derive(clap::Args)]
@@ -24,10 +22,10 @@ pub(crate) struct Status {
 
 impl Status {
     pub(crate) async fn execute(self, client: &Client) -> Result<Exit, Error> {
-        let now = Timestamp::from(SystemTime::now());
+        let now = super::now();
         match &self.job {
             Some(job) => {
-                let status = job::JobStatus::read(client, client.target().job(job)).await?;
+                let status = JobStatus::read(client, client.target().job(job)).await?;
                 if self.json {
                     terminal::print_json(&status)
                 } else {
@@ -45,13 +43,4 @@ impl Status {
         }?;
         Ok(Exit::Success)
     }
-}
-
-/// The parts that have anything in them, with a blank line between.
-fn sections<const N: usize>(parts: [Vec<Line>; N]) -> Vec<Line> {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&Line::blank())
-}
-
-fn age(now: Timestamp, then: Timestamp) -> Line {
-    Line::new(Tone::Faint, format!("{} ago", words::roughly(now.since(then))))
 }

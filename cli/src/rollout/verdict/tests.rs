@@ -93,3 +93,19 @@ fn a_rollback_is_told_apart_from_someone_elses_edit() {
     assert_eq!(with_job_changed_at(21), Some(Verdict::Superseded));
     assert_eq!(judge(&View::default(), SINCE), Some(Verdict::Stopped));
 }
+
+#[test]
+fn batch_and_system_jobs_are_judged_by_what_is_unfilled_and_not_by_their_count() {
+    let with = |kind, status, unfilled: u64, index, allocations| {
+        let job = json!({"Type": kind, "Version": 1, "Status": status, "Unfilled": unfilled});
+        judge(&View { job: Some(Indexed { index, ..part(job) }), ..view(1, json!([]), allocations) }, SINCE)
+    };
+    let one = |status| json!([allocation(1, "run", status)]);
+    assert_eq!(with("system", "running", 1, 0, one("running")), None);
+    assert_eq!(with("system", "running", 0, 0, one("pending")), None);
+    assert_eq!(with("system", "running", 0, 1, one("running")), None, "the allocations are out of date");
+    assert_eq!(with("system", "running", 0, 0, one("running")), Some(Verdict::Running));
+    assert_eq!(with("batch", "pending", 1, 0, one("failed")), Some(Verdict::TaskFailed));
+    assert_eq!(with("batch", "dead", 0, 0, json!([])), Some(Verdict::Finished));
+    assert_eq!(with("batch", "dead", 1, 0, json!([])), Some(Verdict::TaskFailed));
+}

@@ -7,7 +7,9 @@ mod escapes;
 mod founding;
 mod garbage;
 mod leftovers;
+mod maintenance;
 mod nodes;
+mod operating;
 mod ownership;
 mod rollouts;
 mod servers;
@@ -15,3 +17,5 @@ mod services;
 mod stale_views;
 mod stops;
 mod tasks;
+
+pub(crate) use harness::settles;

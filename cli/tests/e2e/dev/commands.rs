@@ -96,8 +96,8 @@ fn a_job_that_cannot_be_placed_exits_with_2_and_the_reason() {
     let dev = Dev::start(&[]);
     dev.run_script("ephemeral_disk {\nsize = 2000000000\n}", "true")
         .exits(2)
-        .prints("1 node without room: disk");
-    dev.drover(&["status", "j"]).run().exits(0).prints("No node can take 1 allocation of group g");
+        .prints("1 node has too little disk free");
+    dev.drover(&["status", "j"]).run().exits(0).prints("1 allocation of g can't be placed");
     dev.run_script("count = 0", "true").exits(0).prints("0 allocations");
 }
 
@@ -116,9 +116,9 @@ fn a_rollout_that_waits_for_its_deadline_says_how_to_fail_it_and_ctrl_c_only_det
     let dev = Dev::start(&[]);
     let file = write(dev.temporary.path(), "j.nomad", script_job(NO_RESTARTS, "exit 3"));
     let mut run = Running::start(dev.drover(&["run"]).arg(file).stderr(Stdio::null()));
-    run.says("To fail it now: drover deployment fail j");
+    run.says("To fail the rollout now: drover deployment fail j");
     assert_eq!(run.end(Signal::INT), Some(130));
-    dev.drover(&["status", "j"]).run().prints("Deployment is running").prints("task t: Exit Code: 3");
+    dev.drover(&["status", "j"]).run().prints("Deployment is running").prints("task t exited with code 3");
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_slow_stop_says_what_it_waits_on_and_a_purged_job_shows_until_it_is_gone() {
     let stop = Running::start(&mut dev.drover(&["stop", "--purge", "j"]));
     stop.says("stopping");
     dev.drover(&["status"]).run().prints("STILL STOPPING");
-    stop.says("waiting for task t to exit");
+    stop.says("task t has had its signal");
     stop.says("j is purged");
     assert!(!Path::new(&process).exists());
 }

@@ -1,6 +1,7 @@
 //! `drover dev`, and each command against the cluster that it gives.
 
 mod commands;
+mod examples;
 mod lifetime;
 
 use std::{

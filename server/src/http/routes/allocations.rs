@@ -22,9 +22,10 @@ pub(super) async fn list(read: Read) -> Answer {
 
 fn render_matching(state: &State, params: &Params) -> Answer {
     let (scope, id, only_purged) = (params.scope(), params.text("job"), params.flag("purged")?);
+    let with_children = params.flag("children")?;
     let owns = |job: &JobRecord| {
         scope.covers(&job.name.namespace)
-            && id.is_none_or(|id| id == job.name.id)
+            && id.is_none_or(|id| id == job.name.id || (with_children && descends(state, job, id)))
             && (job.purged || !only_purged)
     };
     match params.prefix() {
@@ -38,6 +39,12 @@ fn render_matching(state: &State, params: &Params) -> Answer {
             render(state, state.allocations(prefix).filter(is_owned), params)
         }
     }
+}
+
+/// A dispatched job may be periodic, and so have children of its own.
+fn descends(state: &State, job: &JobRecord, ancestor: &str) -> bool {
+    let parent = |job: &JobRecord| state.job(job.parent?);
+    std::iter::successors(parent(job), |job| parent(job)).any(|job| job.name.id == ancestor)
 }
 
 /// Any list of allocations, oldest first.

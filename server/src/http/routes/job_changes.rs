@@ -10,11 +10,11 @@ use drover_state::{Command, JobName, Receipt, Refusal};
 
 use super::{
     allocations::urgency,
-    job_files,
+    children, job_files,
     path::{self, Part},
 };
 use crate::{
-    cluster::WriteError,
+    cluster::{Consistency, WriteError},
     http::{
         Api,
         body::{Body, Fields},
@@ -34,15 +34,47 @@ pub(super) async fn write(
     body: Body,
 ) -> Answer {
     let (name, part) = path::job(&uri, &params)?;
+    let namespace = name.namespace.clone();
     let command = match part {
         Part::Job => return job_files::submit(&api, Some(name.id), params, body).await,
         Part::Plan => return job_files::plan(&api, name.id, params, body).await,
         Part::Revert => revert(name, body.fields()?)?,
         Part::Evaluate => evaluate(name, body.fields()?)?,
+        Part::Scale => return scale(&api, name, &params, body.fields()?).await,
+        Part::Restart => restart(name, body.fields()?)?,
+        Part::Dispatch => children::dispatch(name, &params, body.fields()?)?,
+        Part::DispatchPayload => children::dispatch_payload(name, &params, body.into_bytes())?,
+        Part::Launch => Command::Launch { job: name },
         Part::Unsupported(feature) => return Err(unsupported::feature(feature)),
         _ => return Err(unsupported::method(method, uri).await),
     };
-    registered(&params, api.cluster.write(command).await?, String::new())
+    match command {
+        Command::Dispatch { .. } | Command::Launch { .. } => {
+            children::make(&api, &params, namespace, command).await
+        }
+        _ => registered(&params, api.cluster.write(command).await?, String::new()),
+    }
+}
+
+async fn scale(api: &Api, job: JobName, params: &Params, mut fields: Fields) -> Answer {
+    let mut target: Fields = fields.required("Target")?;
+    target.agrees("Job", &job.id)?;
+    let group = target.required("Group")?;
+    // An autoscaler reports in this way that it has decided to change nothing.
+    let Some(count) = fields.optional("Count")? else {
+        let state = api.cluster.read(Consistency::Linearizable).await?;
+        state.job_named(&job).ok_or(Refusal::UnknownJob(job))?;
+        let warning = "Nothing was done: the request has no `Count`, and Drover keeps no scaling events.";
+        return registered(params, Receipt { index: state.index(), ..Receipt::default() }, warning.into());
+    };
+    fields.refuse("Error", "a request with a `Count` can't also report an error")?;
+    let check_index = fields.optional("JobModifyIndex")?.filter(|index| *index != Index(0));
+    let receipt = api.cluster.write(Command::Scale { job, group, count, check_index }).await?;
+    registered(params, receipt, String::new())
+}
+
+fn restart(job: JobName, mut fields: Fields) -> Result<Command, ApiError> {
+    Ok(Command::Restart { job, groups: fields.or_default("Groups")? })
 }
 
 fn revert(job: JobName, mut fields: Fields) -> Result<Command, ApiError> {
@@ -83,8 +115,9 @@ pub(super) async fn deregister(State(api): State<Api>, uri: Uri, params: Params)
     let state = api.state_with(receipt.index).await?;
     let job = receipt.job.and_then(|job| state.job(job.incarnation));
     // The job may have been run again since, and what that placed is not this request's.
-    let stopping = job
-        .into_iter()
+    let children = job.into_iter().flat_map(|job| state.children(job)).filter(|child| child.purged);
+    let family = children.flat_map(|child| state.children(child).chain([child])).chain(job);
+    let stopping = family
         .flat_map(|job| state.allocations_of(job))
         .filter(|allocation| !allocation.has_ended() && allocation.created.index < receipt.index);
     let response = DeregisterResponse {

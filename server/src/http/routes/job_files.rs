@@ -57,8 +57,9 @@ pub(super) async fn plan(api: &Api, id: String, params: Params, body: Body) -> A
     let with_diff = fields.or_default("Diff")?;
     let state = api.cluster.read(Consistency::Linearizable).await?;
     let work = move || {
-        let preview = drover_scheduler::preview(&state, Arc::clone(&job), crate::now())?;
-        let plan = PlanResponse { warnings, ..view::plan::of(&state, &job, &preview, with_diff) };
+        let now = crate::now();
+        let preview = drover_scheduler::preview(&state, Arc::clone(&job), now)?;
+        let plan = PlanResponse { warnings, ..view::plan::of(&state, &job, &preview, with_diff, now) };
         reply::written(&params, state.index(), &plan)
     };
     api.writers.run(work).await
@@ -130,7 +131,7 @@ impl Received {
             job.datacenters.push("*".into());
         }
         if job.node_pool.is_empty() {
-            job.node_pool = view::NODE_POOL.into();
+            job.node_pool = job.pool().to_owned();
         }
         Ok((Arc::new(job), validation.warnings.to_string(), self.fields))
     }

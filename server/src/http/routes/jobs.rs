@@ -1,6 +1,7 @@
 //! Reading jobs, and what they own.
 
 use axum::http::{Method, StatusCode, Uri};
+use drover_jobspec::Job;
 use drover_state::{JobName, JobRecord, State};
 
 use super::{
@@ -11,22 +12,46 @@ use super::{
 use crate::http::{
     error::ApiError,
     page,
-    params::Params,
+    params::{Params, invalid},
     read::{Changed, Read},
     reply::{self, Answer},
     unsupported, view,
 };
 
+/// The expressions that Nomad's CLI sends, to find a job to dispatch or to launch.
+const FILTERS: [(&str, Filter); 2] = [
+    (r#"ParentID == "" and ParameterizedJob is not nil"#, |job| {
+        job.origin.is_none() && job.parameterized_job.is_some()
+    }),
+    ("Periodic is not nil", |job| job.periodic.is_some()),
+];
+
+type Filter = fn(&Job) -> bool;
+
 pub(super) async fn list(read: Read) -> Answer {
-    let render = |state: &State, params: &Params| {
-        let with_meta = params.flag("meta")?;
-        let namespaces = state.namespaces().filter(|namespace| params.scope().covers(&namespace.name));
-        let jobs = namespaces.flat_map(|namespace| state.jobs_in(&namespace.name, params.prefix()));
-        // A space sorts before anything that a namespace's name may hold.
-        let position = |job: &&JobRecord| format!("{} {}", job.name.namespace, job.name.id);
-        page::of(params, jobs.collect(), position, |job| Some(view::job::stub(job, with_meta)))
-    };
+    let wanted = filter(&read.params)?;
+    let render = move |state: &State, params: &Params| render(state, params, wanted);
     read.answer_at_length(|state| Changed::At(state.tables().jobs), render).await
+}
+
+fn filter(params: &Params) -> Result<Filter, ApiError> {
+    let Some(asked) = params.text("filter") else { return Ok(|_| true) };
+    let known = FILTERS.iter().find(|(text, _)| text.split_whitespace().eq(asked.split_whitespace()));
+    known.map(|(_, filter)| *filter).ok_or_else(|| {
+        let [(first, _), (second, _)] = FILTERS;
+        invalid("filter", asked, format_args!("Drover knows only `{first}` and `{second}`"))
+    })
+}
+
+/// Any list of jobs.
+pub(super) fn render(state: &State, params: &Params, wanted: impl Fn(&Job) -> bool) -> Answer {
+    let with_meta = params.flag("meta")?;
+    let namespaces = state.namespaces().filter(|namespace| params.scope().covers(&namespace.name));
+    let jobs = namespaces.flat_map(|namespace| state.jobs_in(&namespace.name, params.prefix()));
+    let jobs = jobs.filter(|job| wanted(job.spec()));
+    // A space sorts before anything that a namespace's name may hold.
+    let position = |job: &&JobRecord| format!("{} {}", job.name.namespace, job.name.id);
+    page::of(params, jobs.collect(), position, |job| Some(view::job::stub(state, job, with_meta)))
 }
 
 pub(super) async fn read(uri: Uri, read: Read) -> Answer {
@@ -40,11 +65,19 @@ pub(super) async fn read(uri: Uri, read: Read) -> Answer {
         Part::Versions => lengthy(read, name, versions).await,
         Part::Allocations => lengthy(read, name, allocations).await,
         Part::Services => lengthy(read, name, services).await,
+        Part::Scale => lengthy(read, name, scale).await,
+        Part::Why => why(read, name).await,
         // Nomad's clients take a 404 here to mean that the job was submitted without its source.
         Part::Submission => {
             Err(ApiError::new(StatusCode::NOT_FOUND, "job source not found: Drover keeps none"))
         }
-        Part::Plan | Part::Revert | Part::Evaluate => Err(unsupported::method(Method::GET, uri).await),
+        Part::Plan
+        | Part::Revert
+        | Part::Evaluate
+        | Part::Restart
+        | Part::Dispatch
+        | Part::DispatchPayload
+        | Part::Launch => Err(unsupported::method(Method::GET, uri).await),
         Part::Unsupported(feature) => Err(unsupported::feature(feature)),
     }
 }
@@ -70,13 +103,26 @@ fn known(job: Option<&JobRecord>) -> Result<&JobRecord, ApiError> {
     job.ok_or_else(|| ApiError::not_found("job"))
 }
 
-fn job(_: &State, job: Option<&JobRecord>, params: &Params) -> Answer {
-    let job = known(job)?;
-    reply::json(params, &view::job::detail(job, &job.current))
+fn job(state: &State, job: Option<&JobRecord>, params: &Params) -> Answer {
+    reply::json(params, &view::job::current(state, known(job)?))
 }
 
-fn summary(_: &State, job: Option<&JobRecord>, params: &Params) -> Answer {
-    reply::json(params, &view::job::summary(known(job)?))
+fn summary(state: &State, job: Option<&JobRecord>, params: &Params) -> Answer {
+    reply::json(params, &view::job::summary(state, known(job)?))
+}
+
+fn scale(state: &State, job: Option<&JobRecord>, params: &Params) -> Answer {
+    reply::json(params, &view::scaling::status(state, known(job)?))
+}
+
+/// A purged job can still say what its stop waits on.
+async fn why(read: Read, name: JobName) -> Answer {
+    let watched = name.clone();
+    let render = move |state: &State, params: &Params| {
+        let job = state.job_named(&name).or_else(|| state.jobs().filter(|job| job.name == name).last());
+        reply::json(params, &view::why::of(state, known(job)?, crate::now()))
+    };
+    read.answer_at_length(|state| activity(state, &watched), render).await
 }
 
 fn versions(_: &State, job: Option<&JobRecord>, params: &Params) -> Answer {

@@ -2,8 +2,10 @@
 
 mod agents;
 mod allocations;
+mod children;
 mod cluster;
 mod deployments;
+mod drains;
 mod evaluations;
 mod job_changes;
 mod job_files;
@@ -12,6 +14,7 @@ mod logs;
 mod namespaces;
 mod nodes;
 mod path;
+mod pools;
 mod services;
 
 use axum::{
@@ -38,6 +41,10 @@ pub(super) fn reads() -> Router<Api> {
         .route("/v1/nodes", get(nodes::list))
         .route("/v1/node/{id}", get(nodes::read))
         .route("/v1/node/{id}/allocations", get(nodes::allocations))
+        .route("/v1/node/pools", get(pools::list))
+        .route("/v1/node/pool/{name}", get(pools::read))
+        .route("/v1/node/pool/{name}/nodes", get(pools::nodes))
+        .route("/v1/node/pool/{name}/jobs", get(pools::jobs))
         .route("/v1/services", get(services::list))
         .route("/v1/service/{name}", get(services::read))
         .route("/v1/namespaces", get(namespaces::list))
@@ -67,6 +74,10 @@ pub(super) fn writes() -> Router<Api> {
         .route("/v1/deployment/pause/{id}", put(deployments::pause))
         .route("/v1/deployment/allocation-health/{id}", put(deployments::judge))
         .route("/v1/node/{id}/purge", put(nodes::purge))
+        .route("/v1/node/{id}/drain", put(drains::drain))
+        .route("/v1/node/{id}/eligibility", put(drains::set_eligibility))
+        .route("/v1/node/pools", put(pools::write))
+        .route("/v1/node/pool/{name}", put(pools::write).delete(pools::write))
         .route("/v1/namespace", put(namespaces::apply))
         .route("/v1/namespace/{name}", put(namespaces::apply_named).delete(namespaces::delete))
         .route("/v1/system/gc", put(cluster::collect))

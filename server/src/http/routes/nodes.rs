@@ -17,18 +17,22 @@ use crate::http::{
 };
 
 pub(super) async fn list(read: Read) -> Answer {
-    let render = |state: &State, params: &Params| {
-        let parts = Parts { attributes: params.flag("os")?, resources: params.flag("resources")? };
-        let prefix = params.prefix().replace('-', "").to_ascii_lowercase();
-        let found = state.nodes().filter(|node| node.id.0.simple().to_string().starts_with(&prefix));
-        page::of(
-            params,
-            found.collect(),
-            |node| node.id.to_string(),
-            |node| Some(view::node::of(node, parts)),
-        )
-    };
+    let render = |state: &State, params: &Params| render(state, params, |_| true);
     read.answer_at_length(|state| Changed::At(state.tables().nodes), render).await
+}
+
+/// Any list of nodes.
+pub(super) fn render(state: &State, params: &Params, wanted: impl Fn(&Node) -> bool) -> Answer {
+    let parts = Parts { attributes: params.flag("os")?, resources: params.flag("resources")? };
+    let prefix = params.prefix().replace('-', "").to_ascii_lowercase();
+    let found =
+        state.nodes().filter(|node| wanted(node) && node.id.0.simple().to_string().starts_with(&prefix));
+    page::of(
+        params,
+        found.collect(),
+        |node| node.id.to_string(),
+        |node| Some(view::node::of(state, node, parts)),
+    )
 }
 
 pub(super) async fn read(Id(id): Id<NodeId>, read: Read) -> Answer {
@@ -36,7 +40,7 @@ pub(super) async fn read(Id(id): Id<NodeId>, read: Read) -> Answer {
         |state: &State| Changed::record(state.node(id).map(|node| node.modified.index), state.tables().nodes);
     let render = |state: &State, params: &Params| {
         let node = state.node(id).ok_or_else(|| ApiError::not_found("node"))?;
-        reply::json(params, &view::node::of(node, Parts { attributes: true, resources: true }))
+        reply::json(params, &view::node::of(state, node, Parts { attributes: true, resources: true }))
     };
     read.answer(changed, render).await
 }
@@ -56,7 +60,11 @@ pub(super) async fn allocations(Id(id): Id<NodeId>, read: Read) -> Answer {
 }
 
 pub(super) async fn purge(api: extract::State<Api>, Id(id): Id<NodeId>, params: Params) -> Answer {
-    let index = api.cluster.write(Command::PurgeNode { id }).await?.index;
+    change(&api, &params, Command::PurgeNode { id }).await
+}
+
+pub(super) async fn change(api: &Api, params: &Params, command: Command) -> Answer {
+    let index = api.cluster.write(command).await?.index;
     let response = NodeUpdateResponse { eval_ids: Vec::new(), node_modify_index: index.0, index: index.0 };
-    reply::written(&params, index, &response)
+    reply::written(params, index, &response)
 }

@@ -19,7 +19,7 @@ impl<S: Send + Sync, T: From<Uuid>> FromRequestParts<S> for Id<T> {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let Path(text) =
             Path::<String>::from_request_parts(parts, state).await.map_err(ApiError::bad_request)?;
-        // Such as `/v1/node/pools`, where a word stands in the place of an id.
+        // Such as a route of Nomad's where a word stands in the place of an id.
         parse_id(&text).map(Self).map_err(|error| unsupported::named_by(&parts.uri).unwrap_or(error))
     }
 }
@@ -47,6 +47,12 @@ pub(super) enum Part {
     Plan,
     Revert,
     Evaluate,
+    Scale,
+    Restart,
+    Dispatch,
+    DispatchPayload,
+    Launch,
+    Why,
     Unsupported(&'static str),
 }
 
@@ -62,10 +68,12 @@ const ENDINGS: &[(&str, Part)] = &[
     ("/plan", Part::Plan),
     ("/revert", Part::Revert),
     ("/evaluate", Part::Evaluate),
-    ("/scale", Part::Unsupported("scaling through the API: change the group's count and run the job")),
-    ("/dispatch", Part::Unsupported("parameterized jobs")),
-    ("/dispatch/payload", Part::Unsupported("parameterized jobs")),
-    ("/periodic/force", Part::Unsupported("periodic jobs")),
+    ("/scale", Part::Scale),
+    ("/restart", Part::Restart),
+    ("/dispatch", Part::Dispatch),
+    ("/dispatch/payload", Part::DispatchPayload),
+    ("/periodic/force", Part::Launch),
+    ("/why", Part::Why),
     ("/stable", Part::Unsupported("marking a version stable by hand")),
     ("/actions", Part::Unsupported("job actions")),
     ("/action", Part::Unsupported("job actions")),

@@ -28,7 +28,9 @@ async fn a_read_that_cannot_be_answered_names_the_cause() {
         ("/v1/system/gc", 405, "does not take GET"),
         ("/v1/job/a/plan", 405, "does not take GET"),
         ("/v1/var/a/b", 501, "variables"),
-        ("/v1/node/pools", 501, "node pools"),
+        ("/v1/node/pool/gpu", 404, "node pool not found"),
+        ("/v1/job/a/why", 404, "job not found"),
+        ("/v1/nodes?filter=Periodic%20is%20not%20nil", 400, "`filter`"),
     ] {
         let reply = rig.get(path).await;
         reply.says(status, words);
@@ -47,11 +49,16 @@ async fn a_write_that_cannot_be_made_names_the_cause() {
         ("/v1/jobs?pretty=very", json!({ "Job": job("a", 1, "1") }), 400, "`pretty`"),
         ("/v1/job/b", json!({ "Job": job("a", 1, "1") }), 400, "the path names \"b\""),
         ("/v1/job/a/evaluate", json!({}), 404, "not found"),
-        ("/v1/job/a/dispatch", json!({}), 501, "parameterized jobs"),
+        ("/v1/job/a/dispatch", json!({ "Payload": "?" }), 400, "`Payload`"),
+        ("/v1/job/a/dispatch", json!({ "IdPrefixTemplate": "a/b" }), 400, "`IdPrefixTemplate`"),
+        ("/v1/job/a/scale", json!({ "Count": 1 }), 400, "no `Target`"),
+        ("/v1/job/a/scale", json!({ "Count": -1, "Target": { "Group": "web" } }), 400, "`Count`"),
+        ("/v1/node/pools", json!({}), 501, "once an agent names it"),
         ("/v1/namespace", json!({ "Name": "a/b" }), 400, "letters, digits and dashes"),
         ("/v1/namespace", json!({ "Name": "a", "Quota": "small" }), 400, "`Quota`"),
         (&format!("/v1/deployment/promote/{NOBODY}"), json!({}), 400, "what to promote"),
-        (&format!("/v1/node/{NOBODY}/drain"), json!({}), 501, "draining"),
+        (&format!("/v1/node/{NOBODY}/drain"), json!({}), 404, "not found"),
+        (&format!("/v1/node/{NOBODY}/eligibility"), json!({ "Eligibility": "maybe" }), 400, "must be"),
     ] {
         rig.put(path, body).await.says(status, words);
     }

@@ -2,10 +2,13 @@
 
 mod agent;
 mod blocking;
+mod children;
 mod jobs;
 mod mistakes;
+mod nodes;
 mod pages;
 mod rollouts;
+mod scaling;
 mod servers;
 
 use std::time::Duration;

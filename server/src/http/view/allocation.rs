@@ -5,9 +5,9 @@ use drover_jobspec::{
     runtime::{BoundPort, Health, Placement},
 };
 use drover_proto::api;
-use drover_state::{Allocation, Attempt, JobRecord, State, Status, StopCause, Trial, Urgency};
+use drover_state::{Allocation, Attempt, JobRecord, State, Status, StopCause, StopOrder, Trial, Urgency};
 
-use super::{NODE_POOL, id_or_empty, job, task};
+use super::{id_or_empty, job, task};
 
 /// The bulky parts, which a list may leave out.
 #[derive(Clone, Copy)]
@@ -37,7 +37,11 @@ pub(crate) fn stub(state: &State, allocation: &Allocation, parts: Parts) -> Opti
         job_purged: job.purged,
         task_group: placement.group.clone(),
         allocated_resources: group.filter(|_| parts.resources).map(|group| allocated(allocation, group)),
-        desired_status: if stop.is_some() { api::DesiredStatus::Stop } else { api::DesiredStatus::Run },
+        desired_status: match stop.map(|order| order.cause) {
+            None => api::DesiredStatus::Run,
+            Some(StopCause::Preempted { .. }) => api::DesiredStatus::Evict,
+            Some(_) => api::DesiredStatus::Stop,
+        },
         desired_description: stop.map_or("", |order| stop_description(order.cause)).into(),
         desired_transition: transition(allocation),
         client_status,
@@ -50,6 +54,8 @@ pub(crate) fn stub(state: &State, allocation: &Allocation, parts: Parts) -> Opti
         previous_allocation: id_or_empty(allocation.previous),
         next_allocation: id_or_empty(allocation.next),
         followup_eval_id: String::new(),
+        preempted_by_allocation: id_or_empty(preemptor(state, allocation).map(Allocation::id)),
+        preempted_allocations: Vec::new(),
         create_index: allocation.created.index.0,
         modify_index: allocation.modified.index.0,
         create_time: allocation.created.at,
@@ -62,10 +68,17 @@ pub(crate) fn detail(state: &State, allocation: &Allocation) -> Option<api::Allo
     let version = job.version(allocation.spec.version)?;
     let group = version.spec.group(&allocation.placement.group)?;
     let room = allocation.room;
+    let mut shown = stub(state, allocation, Parts { task_states: true, resources: true })?;
+    if version.spec.is_per_node() {
+        let made_room =
+            |other: &&Allocation| preemptor(state, other).is_some_and(|it| it.id() == allocation.id());
+        shown.preempted_allocations =
+            state.allocations_on(allocation.node).filter(made_room).map(|it| it.id().to_string()).collect();
+    }
     Some(api::AllocationDetail {
-        allocation: stub(state, allocation, Parts { task_states: true, resources: true })?,
+        allocation: shown,
         job: job::detail(job, version),
-        metrics: api::PlacementMetrics { node_pool: NODE_POOL.into(), ..Default::default() },
+        metrics: api::PlacementMetrics { node_pool: version.spec.pool().into(), ..Default::default() },
         resources: api::Resources {
             cpu: room.cpu_mhz,
             memory_mb: room.memory_mb,
@@ -82,10 +95,18 @@ pub(crate) fn name(job: &JobRecord, placement: &Placement) -> String {
     format!("{}.{}[{}]", job.name.id, placement.group, placement.slot)
 }
 
+/// Room is made for a job, whose allocation is placed once the room is free.
+fn preemptor<'a>(state: &'a State, victim: &Allocation) -> Option<&'a Allocation> {
+    let StopOrder { cause: StopCause::Preempted { by }, at, .. } = victim.stop? else { return None };
+    let later = state.allocations_on(victim.node).filter(|it| it.spec.job == by && it.created.at >= at);
+    later.min_by_key(|allocation| allocation.created.index)
+}
+
 fn client_status(status: Status) -> (api::ClientStatus, &'static str) {
     match status {
         Status::Pending => (api::ClientStatus::Pending, "No tasks have started"),
         Status::Running => (api::ClientStatus::Running, "Tasks are running"),
+        Status::Unknown => (api::ClientStatus::Unknown, "Its node is out of touch"),
         Status::Complete => (api::ClientStatus::Complete, "All tasks have completed"),
         Status::Failed => (api::ClientStatus::Failed, "Failed tasks"),
         Status::Lost => (api::ClientStatus::Lost, "Its node went down or was purged"),
@@ -100,13 +121,18 @@ fn stop_description(cause: StopCause) -> &'static str {
         StopCause::CanaryDropped => "alloc not needed as its deployment ended without promotion",
         StopCause::Operator => "alloc was stopped by an operator",
         StopCause::NodeLost => "alloc is lost since its node is down",
+        StopCause::Drained => "alloc is being migrated",
+        StopCause::Preempted { .. } => "alloc was preempted by a job of higher priority",
+        StopCause::Duplicate => "alloc not needed due to disconnected client reconnect",
     }
 }
 
 fn transition(allocation: &Allocation) -> api::DesiredTransition {
     let stop = allocation.stop;
     api::DesiredTransition {
-        migrate: stop.filter(|order| order.cause == StopCause::Operator).map(|_| true),
+        migrate: stop
+            .filter(|order| matches!(order.cause, StopCause::Operator | StopCause::Drained))
+            .map(|_| true),
         reschedule: None,
         no_shutdown_delay: stop.filter(|order| order.urgency == Urgency::SkipShutdownDelay).map(|_| true),
     }
@@ -172,6 +198,6 @@ fn port(placement: &Placement, bound: &BoundPort) -> api::Port {
         label: bound.label.clone(),
         value: bound.value,
         to: bound.to.map_or(0, i32::from),
-        host_ip: placement.address.to_string(),
+        host_ip: bound.address.unwrap_or(placement.address).to_string(),
     }
 }

@@ -4,7 +4,7 @@ use drover_jobspec::Job;
 use drover_proto::api;
 use drover_state::{Evaluation, EvaluationStatus, JobRecord, Obstacle, Shortfall, Trigger};
 
-use super::{NODE_POOL, id_or_empty};
+use super::id_or_empty;
 
 pub(crate) fn of(job: &JobRecord, evaluation: &Evaluation) -> api::Evaluation {
     let status = status(evaluation);
@@ -70,23 +70,20 @@ pub(super) fn failures(
 
 fn metrics(job: &Job, group: &str, shortfall: &Shortfall) -> api::PlacementMetrics {
     let mut metrics = api::PlacementMetrics {
-        node_pool: NODE_POOL.into(),
+        node_pool: job.pool().into(),
         coalesced_failures: shortfall.allocations.saturating_sub(1),
+        explanation: drover_scheduler::describe_shortfall(group, shortfall),
         ..Default::default()
     };
     for (obstacle, nodes) in &shortfall.obstacles {
-        metrics.nodes_in_pool += nodes;
-        let (reasons, reason) = match obstacle {
-            // Nomad doesn't count a node of another datacenter as evaluated.
-            Obstacle::Datacenter(_) => continue,
-            Obstacle::MissingDriver(_) => (&mut metrics.constraint_filtered, "missing drivers".into()),
-            Obstacle::Cpu => (&mut metrics.dimension_exhausted, "cpu".into()),
-            Obstacle::Memory => (&mut metrics.dimension_exhausted, "memory".into()),
-            Obstacle::Disk => (&mut metrics.dimension_exhausted, "disk".into()),
-            Obstacle::PortTaken(port) => (&mut metrics.dimension_exhausted, collision(job, group, *port)),
-            Obstacle::NoDynamicPort => {
-                (&mut metrics.dimension_exhausted, "network: dynamic port selection failed".into())
-            }
+        if !matches!(obstacle, Obstacle::Pool(_)) {
+            metrics.nodes_in_pool += nodes;
+        }
+        let Some(reason) = as_nomad_names_it(job, group, obstacle) else { continue };
+        let reasons = if obstacle.is_lack_of_room() {
+            &mut metrics.dimension_exhausted
+        } else {
+            &mut metrics.constraint_filtered
         };
         *reasons.entry(reason).or_default() += nodes;
     }
@@ -97,6 +94,27 @@ fn metrics(job: &Job, group: &str, shortfall: &Shortfall) -> api::PlacementMetri
         metrics.nodes_available = job.datacenters.iter().map(|name| (name.clone(), 0)).collect();
     }
     metrics
+}
+
+/// `None` for a node that Nomad would not count as evaluated.
+fn as_nomad_names_it(job: &Job, group: &str, obstacle: &Obstacle) -> Option<String> {
+    Some(match obstacle {
+        Obstacle::Pool(_) | Obstacle::Datacenter(_) | Obstacle::Draining | Obstacle::Ineligible => {
+            return None;
+        }
+        Obstacle::MissingDriver(_) => "missing drivers".into(),
+        Obstacle::Constraint(constraint) => constraint.clone(),
+        Obstacle::MissingVolume(_) | Obstacle::ReadOnlyVolume(_) => "missing compatible host volumes".into(),
+        Obstacle::MissingNetwork(name) => format!("missing host network {name:?}"),
+        Obstacle::DistinctHosts => "distinct_hosts".into(),
+        Obstacle::DistinctProperty(attribute) => format!("distinct_property: {attribute}"),
+        Obstacle::Cpu => "cpu".into(),
+        Obstacle::Memory => "memory".into(),
+        Obstacle::Disk => "disk".into(),
+        Obstacle::PortTaken(port) => collision(job, group, *port),
+        Obstacle::NoDynamicPort => "network: dynamic port selection failed".into(),
+        Obstacle::MakingRoom => "held by allocations that are stopping".into(),
+    })
 }
 
 fn collision(job: &Job, group: &str, port: u16) -> String {

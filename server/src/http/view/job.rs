@@ -1,18 +1,21 @@
 use std::sync::Arc;
 
 use drover_proto::api;
-use drover_state::{JobRecord, JobStatus, JobVersion};
-
-use super::NODE_POOL;
+use drover_state::{JobRecord, JobStatus, JobVersion, Offspring, Seat, Slot, SlotId, State};
 
 pub(crate) fn detail(job: &JobRecord, version: &JobVersion) -> api::JobDetail {
     let is_current = version.version == job.current.version;
+    let origin = version.spec.origin.as_deref();
     let standing = api::JobStanding {
         version: version.version.0,
         status: status(job),
         status_description: String::new(),
         stop: version.stopped,
         stable: version.stable,
+        parent_id: parent_id(job),
+        dispatched: origin.is_some_and(|origin| origin.dispatched),
+        payload: origin.filter(|it| !it.payload.is_empty()).map(|it| api::Payload(it.payload.clone())),
+        unfilled: None,
         submit_time: version.submitted.at,
         create_index: job.created.index.0,
         modify_index: if is_current { job.activity.index.0 } else { version.submitted.index.0 },
@@ -21,15 +24,34 @@ pub(crate) fn detail(job: &JobRecord, version: &JobVersion) -> api::JobDetail {
     api::JobDetail { spec: Arc::clone(&version.spec), standing }
 }
 
-pub(crate) fn stub(job: &JobRecord, with_meta: bool) -> api::JobStub {
+pub(crate) fn current(state: &State, job: &JobRecord) -> api::JobDetail {
+    let is_open = |id| match id {
+        SlotId::Number(_) => true,
+        SlotId::Node(node) => state.node(node).is_some_and(|node| node.is_ready() && node.eligible),
+    };
+    let is_unfilled = |slot: &Slot| {
+        let is_served = matches!(slot.main, Seat::Held(_) | Seat::Finished);
+        slot.version.is_some_and(|version| version != job.current.version || !is_served)
+    };
+    let slots = job.groups.values().flat_map(|group| group.unsettled());
+    let mut shown = detail(job, &job.current);
+    shown.standing.unfilled = Some(slots.filter(|(id, slot)| is_open(*id) && is_unfilled(slot)).count());
+    shown
+}
+
+fn parent_id(job: &JobRecord) -> String {
+    job.spec().origin.as_ref().map(|origin| origin.parent.clone()).unwrap_or_default()
+}
+
+pub(crate) fn stub(state: &State, job: &JobRecord, with_meta: bool) -> api::JobStub {
     let spec = job.spec();
     api::JobStub {
         id: spec.id.clone(),
-        parent_id: String::new(),
+        parent_id: parent_id(job),
         name: spec.name.clone(),
         namespace: spec.namespace.clone(),
         datacenters: spec.datacenters.clone(),
-        node_pool: NODE_POOL.into(),
+        node_pool: spec.pool().into(),
         job_type: spec.job_type.as_str().into(),
         priority: spec.priority,
         periodic: spec.periodic.is_some(),
@@ -37,7 +59,7 @@ pub(crate) fn stub(job: &JobRecord, with_meta: bool) -> api::JobStub {
         stop: job.current.stopped,
         status: status(job),
         status_description: String::new(),
-        job_summary: summary(job),
+        job_summary: summary(state, job),
         meta: with_meta.then(|| spec.meta.clone()),
         submit_time: job.current.submitted.at,
         create_index: job.created.index.0,
@@ -46,14 +68,19 @@ pub(crate) fn stub(job: &JobRecord, with_meta: bool) -> api::JobStub {
     }
 }
 
-pub(crate) fn summary(job: &JobRecord) -> api::JobSummary {
+pub(crate) fn summary(state: &State, job: &JobRecord) -> api::JobSummary {
     // A group that was edited out is counted for as long as the state keeps it.
     let names = job.spec().task_groups.iter().map(|group| &group.name).chain(job.groups.keys());
+    let Offspring { pending, running, dead } = state.offspring(job);
     api::JobSummary {
         job_id: job.name.id.clone(),
         namespace: job.name.namespace.clone(),
         summary: names.map(|name| (name.clone(), group_summary(job, name))).collect(),
-        children: api::ChildrenSummary::default(),
+        children: api::ChildrenSummary {
+            pending: pending.into(),
+            running: running.into(),
+            dead: dead.into(),
+        },
         create_index: job.created.index.0,
         modify_index: job.activity.index.0,
     }
@@ -68,7 +95,7 @@ fn group_summary(job: &JobRecord, name: &str) -> api::GroupSummary {
         complete: tally.complete.into(),
         failed: tally.failed.into(),
         lost: tally.lost.into(),
-        unknown: 0,
+        unknown: tally.unknown.into(),
     }
 }
 
@@ -91,7 +118,7 @@ fn version_diff(older: &JobVersion, newer: &JobVersion) -> api::JobDiff {
     diff
 }
 
-fn status(job: &JobRecord) -> api::JobStatus {
+pub(super) fn status(job: &JobRecord) -> api::JobStatus {
     match job.status() {
         JobStatus::Pending => api::JobStatus::Pending,
         JobStatus::Running => api::JobStatus::Running,

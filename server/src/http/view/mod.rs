@@ -6,11 +6,10 @@ pub(super) mod evaluation;
 pub(super) mod job;
 pub(super) mod node;
 pub(super) mod plan;
+pub(super) mod scaling;
 pub(super) mod service;
 mod task;
-
-/// Drover has no node pools, which to Nomad's clients is this one.
-pub(super) const NODE_POOL: &str = "default";
+pub(super) mod why;
 
 /// Go writes an absent id as an empty string.
 pub(super) fn id_or_empty(id: Option<impl ToString>) -> String {

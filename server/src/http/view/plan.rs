@@ -1,13 +1,22 @@
 use std::collections::BTreeMap;
 
-use drover_jobspec::{DiffKind, FieldDiff, Job};
+use drover_jobspec::{DiffKind, FieldDiff, Job, runtime::Timestamp};
 use drover_proto::api;
 use drover_scheduler::{Forecast, Preview};
 use drover_state::{JobName, State};
 
-use super::evaluation;
+use super::{
+    allocation::{self, Parts},
+    evaluation,
+};
 
-pub(crate) fn of(state: &State, job: &Job, preview: &Preview, with_diff: bool) -> api::PlanResponse {
+pub(crate) fn of(
+    state: &State,
+    job: &Job,
+    preview: &Preview,
+    with_diff: bool,
+    now: Timestamp,
+) -> api::PlanResponse {
     let known = state.job_named(&JobName::of(job));
     let diff = || {
         let mut diff = drover_jobspec::diff(known.map(|known| known.spec().as_ref()), job, true);
@@ -18,11 +27,16 @@ pub(crate) fn of(state: &State, job: &Job, preview: &Preview, with_diff: bool) -
         diff
     };
     let groups = preview.groups.iter().map(|(name, forecast)| (name.clone(), updates(forecast))).collect();
+    let parts = Parts { task_states: false, resources: false };
+    let preempted =
+        preview.preempted.iter().filter_map(|id| allocation::stub(state, state.allocation(*id)?, parts));
+    let schedule = job.periodic.as_ref().filter(|_| job.parameterized_job.is_none());
     api::PlanResponse {
         job_modify_index: known.map_or(0, |known| known.spec_index().0),
         diff: with_diff.then(diff),
-        annotations: api::PlanAnnotations { groups },
+        annotations: api::PlanAnnotations { groups, preempted_allocs: preempted.collect() },
         failed_groups: Some(evaluation::failures(job, &preview.unplaced)).filter(|failed| !failed.is_empty()),
+        next_periodic_launch: schedule.and_then(|schedule| schedule.next_after(now)).map(api::Time),
         warnings: String::new(),
         index: state.index().0,
     }
