@@ -46,14 +46,17 @@ const SETTINGS: [Setting; 21] = [
     Setting(15, &["spread", "spread=a:70"]),
     Setting(15, &["sticky"]),
     Setting(20, &["migrate=2"]),
-    Setting(35, &[
-        "absent=60s",
-        "absent=30s reconcile=keep_original",
-        "absent=60s reconcile=keep_replacement",
-        "absent=60s reconcile=longest_running",
-        "absent=30s irreplaceable",
-        "stop-after=30s",
-    ]),
+    Setting(
+        35,
+        &[
+            "absent=60s",
+            "absent=30s reconcile=keep_original",
+            "absent=60s reconcile=keep_replacement",
+            "absent=60s reconcile=longest_running",
+            "absent=30s irreplaceable",
+            "stop-after=30s",
+        ],
+    ),
 ];
 const NODE_SETTINGS: [Setting; 7] = [
     Setting(100, &["dc=east", "dc=west"]),
@@ -91,7 +94,8 @@ impl Setting {
 impl Generator {
     fn write(&mut self) {
         for node in 1..=self.nodes {
-            self.lines.push(format!("node n{node}{}", words(&NODE_SETTINGS.map(|it| it.choose(&mut self.dice)))));
+            self.lines
+                .push(format!("node n{node}{}", words(&NODE_SETTINGS.map(|it| it.choose(&mut self.dice)))));
         }
         if self.dice.percent(70) {
             self.lines.push("storm".into());

@@ -29,7 +29,11 @@ impl Display for World {
 
 impl World {
     fn write_job(&self, f: &mut Formatter<'_>, job: &JobRecord) -> fmt::Result {
-        let standing = [(job.purged, ", purged"), (job.current.stopped && !job.purged, ", stopped"), (job.finished.is_some(), ", finished")];
+        let standing = [
+            (job.purged, ", purged"),
+            (job.current.stopped && !job.purged, ", stopped"),
+            (job.finished.is_some(), ", finished"),
+        ];
         write!(f, "job {} v{}", job.name.id, job.current.version)?;
         standing.into_iter().filter(|(holds, _)| *holds).try_for_each(|(_, word)| f.write_str(word))?;
         let ended =
@@ -45,11 +49,13 @@ impl World {
             write_deployment(f, deployment)?;
         }
         for (name, group) in &job.groups {
-            let mut slots: Vec<_> = group.slots.iter().map(|(id, slot)| (self.slot_name(*id), slot)).collect();
-slots.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
-for (number, slot) in slots {
+            let mut slots: Vec<_> =
+                group.slots.iter().map(|(id, slot)| (self.slot_name(*id), slot)).collect();
+            slots.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+            for (number, slot) in slots {
                 let away = slot.away.map_or(Seat::Empty, Seat::Held);
-let seats = [(&slot.main, slot.version), (&away, None), (&slot.second, Some(job.current.version))];
+                let seats =
+                    [(&slot.main, slot.version), (&away, None), (&slot.second, Some(job.current.version))];
                 let seats = seats.into_iter().filter_map(|(seat, version)| {
                     let policy =
                         version.and_then(|it| job.group_spec(it, name)).map(|(_, it)| &it.reschedule_policy);
@@ -65,8 +71,10 @@ let seats = [(&slot.main, slot.version), (&away, None), (&slot.second, Some(job.
     }
 
     fn seat(&self, seat: &Seat, retry: Option<Retry>) -> Option<String> {
-        if *seat == Seat::Finished { return Some("finished".into()); }
-let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)) else {
+        if *seat == Seat::Finished {
+            return Some("finished".into());
+        }
+        let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)) else {
             return Some(match retry? {
                 Retry::At(at) if at > self.time.now => {
                     format!("vacant, retry in {:.0}s", at.since(self.time.now).as_secs_f64())
@@ -75,7 +83,12 @@ let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)
                 Retry::Never => "vacant, no retries left".into(),
             });
         };
-        let notes = [(holder.is_canary(), " canary"), (holder.is_unhealthy(), " unhealthy"), (holder.placement.inherits.is_some(), " with its disk"), (holder.placement.ports.iter().any(|port| port.address.is_some()), " on its host network")];
+        let notes = [
+            (holder.is_canary(), " canary"),
+            (holder.is_unhealthy(), " unhealthy"),
+            (holder.placement.inherits.is_some(), " with its disk"),
+            (holder.placement.ports.iter().any(|port| port.address.is_some()), " on its host network"),
+        ];
         let notes: String = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).collect();
         let status = if holder.is_wanted() {
             format!("{:?}", holder.status).to_lowercase()
@@ -93,9 +106,9 @@ let Some(holder) = seat.holder().and_then(|id| self.servers.state.allocation(id)
     fn write_host(&self, f: &mut Formatter<'_>, machine: &Machine) -> fmt::Result {
         let standing = match self.servers.state.node(machine.node) {
             Some(node) if node.is_ready() && node.active_drain().is_some() => " (draining)",
-Some(node) if node.is_ready() && !node.eligible => " (ineligible)",
-Some(node) if node.is_ready() => "",
-Some(node) if self.servers.state.is_disconnected(node) => " (disconnected)",
+            Some(node) if node.is_ready() && !node.eligible => " (ineligible)",
+            Some(node) if node.is_ready() => "",
+            Some(node) if self.servers.state.is_disconnected(node) => " (disconnected)",
             Some(_) => " (down)",
             None => " (unknown)",
         };
@@ -120,7 +133,10 @@ Some(node) if self.servers.state.is_disconnected(node) => " (disconnected)",
 
     fn slot_name(&self, id: SlotId) -> String {
         let SlotId::Node(node) = id else { return id.number().to_string() };
-        self.machines.iter().find(|machine| machine.node == node).map_or("gone".into(), |it| it.fingerprint.name.clone())
+        self.machines
+            .iter()
+            .find(|machine| machine.node == node)
+            .map_or("gone".into(), |it| it.fingerprint.name.clone())
     }
 
     fn serial(&self, id: AllocId) -> usize {

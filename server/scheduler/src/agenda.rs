@@ -18,7 +18,8 @@ const MAX_STEPS_PER_ROUND: usize = 2048;
 #[derive(Clone, Debug, Default)]
 pub struct Agenda {
     dirty: BTreeSet<Incarnation>,
-    room_freed: bool, fleet_changed: bool,
+    room_freed: bool,
+    fleet_changed: bool,
     alarms: BTreeSet<(Timestamp, Incarnation)>,
     alarm_of: BTreeMap<Incarnation, Timestamp>,
 }
@@ -32,7 +33,7 @@ impl Agenda {
     pub fn note(&mut self, changes: &Changes) {
         self.dirty.extend(&changes.jobs);
         self.room_freed |= changes.room_freed || changes.fleet_changed;
-self.fleet_changed |= changes.fleet_changed;
+        self.fleet_changed |= changes.fleet_changed;
     }
 
     /// When to call [`Agenda::round`] if nothing changes before then.
@@ -63,7 +64,9 @@ self.fleet_changed |= changes.fleet_changed;
             jobs.extend(state.job(incarnation));
         }
         // Among equals, a job that has just made room for its own replacement gets it back.
-        jobs.sort_by_key(|job| (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index(), &job.name));
+        jobs.sort_by_key(|job| {
+            (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index(), &job.name)
+        });
 
         let mut round = Round::new(state, now, seed, MAX_STEPS_PER_ROUND);
         let mut plans = Vec::new();
@@ -91,5 +94,8 @@ self.fleet_changed |= changes.fleet_changed;
 }
 
 fn is_making_room(job: &JobRecord) -> bool {
-    job.unplaced.values().flat_map(|shortfall| &shortfall.obstacles).any(|(it, _)| *it == Obstacle::MakingRoom)
+    job.unplaced
+        .values()
+        .flat_map(|shortfall| &shortfall.obstacles)
+        .any(|(it, _)| *it == Obstacle::MakingRoom)
 }

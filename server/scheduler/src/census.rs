@@ -12,7 +12,7 @@ pub(crate) struct Census<'a> {
     /// By group.
     present: OrdMap<&'a str, OrdMap<NodeId, u32>>,
     totals: OrdMap<&'a str, u32>,
-/// By the value of an attribute. Each is counted when first asked for, and kept up from then on.
+    /// By the value of an attribute. Each is counted when first asked for, and kept up from then on.
     tallies: OrdMap<(Scope<'a>, &'a str), OrdMap<String, u32>>,
 }
 
@@ -20,7 +20,7 @@ impl<'a> Census<'a> {
     pub(crate) fn new(state: &'a State, job: Option<&'a JobRecord>) -> Self {
         let groups = job.into_iter().flat_map(|job| &job.groups);
         let totals = groups.clone().map(|(name, group)| (name.as_str(), group.present_count())).collect();
-let present = groups.map(|(name, group)| (name.as_str(), group.present().clone())).collect();
+        let present = groups.map(|(name, group)| (name.as_str(), group.present().clone())).collect();
         Self { state, present, totals, tallies: OrdMap::new() }
     }
 
@@ -49,7 +49,7 @@ let present = groups.map(|(name, group)| (name.as_str(), group.present().clone()
         let add = |total: &mut u32| *total = total.saturating_add_signed(change);
         add(self.present.entry(group).or_default().entry(node.id).or_default());
         add(self.totals.entry(group).or_default());
-for key @ (scope, attribute) in self.tallies.keys().copied().collect::<Vec<_>>() {
+        for key @ (scope, attribute) in self.tallies.keys().copied().collect::<Vec<_>>() {
             if let Some(value) = value_of(node, attribute).filter(|_| covers(scope, group)) {
                 add(self.tallies.entry(key).or_default().entry(value.into_owned()).or_default());
             }

@@ -7,8 +7,8 @@ use drover_jobspec::{
     runtime::{AllocId, Timestamp},
 };
 use drover_state::{
-    Changes, Command, Entry, Intent, JobName, JobRecord, Plan, Refusal, RequestKey, Seat, Shortfall, SlotId, SlotIntent,
-    State, Upgrades,
+    Changes, Command, Entry, Intent, JobName, JobRecord, Plan, Refusal, RequestKey, Seat, Shortfall, SlotId,
+    SlotIntent, State, Upgrades,
 };
 use uuid::Uuid;
 
@@ -19,8 +19,8 @@ pub struct Preview {
     pub groups: BTreeMap<String, Forecast>,
     /// What wouldn't fit of the rollout's first step.
     pub unplaced: BTreeMap<String, Shortfall>,
-/// Other jobs' allocations that the first step would stop.
-pub preempted: Vec<AllocId>,
+    /// Other jobs' allocations that the first step would stop.
+    pub preempted: Vec<AllocId>,
 }
 
 /// What the whole rollout would do to one group's allocations.
@@ -46,19 +46,25 @@ pub fn preview(before: &State, job: Arc<Job>, now: Timestamp) -> Result<Preview,
     let job = after.job_named(&name).ok_or_else(|| Refusal::UnknownJob(name.clone()))?;
 
     let (plan, _) = Round::new(&after, now, 0, usize::MAX).pass(job);
-let (intents, findings) = plan.map(|Plan { intents, findings, .. }| (intents, findings)).unwrap_or_default();
-let mut groups = forecasts(&after, job, &intents);
+    let (intents, findings) =
+        plan.map(|Plan { intents, findings, .. }| (intents, findings)).unwrap_or_default();
+    let mut groups = forecasts(&after, job, &intents);
     for stopped in after.allocations_of(job).filter(|allocation| !allocation.is_wanted()) {
         if before.allocation(stopped.id()).is_some_and(|allocation| allocation.is_wanted()) {
             groups.entry(stopped.placement.group.clone()).or_default().stop += 1;
         }
     }
-    let victim = |it: &SlotIntent| if let Intent::Preempt { victim } = it.intent { Some(victim) } else { None };
+    let victim =
+        |it: &SlotIntent| if let Intent::Preempt { victim } = it.intent { Some(victim) } else { None };
     let preempted = intents.values().flatten().filter_map(victim).collect();
     Ok(Preview { groups, unplaced: findings.unwrap_or_default().unplaced, preempted })
 }
 
-fn forecasts(state: &State, job: &JobRecord, intents: &BTreeMap<String, Vec<SlotIntent>>) -> BTreeMap<String, Forecast> {
+fn forecasts(
+    state: &State,
+    job: &JobRecord,
+    intents: &BTreeMap<String, Vec<SlotIntent>>,
+) -> BTreeMap<String, Forecast> {
     let mut forecasts = BTreeMap::new();
     for spec in &job.spec().task_groups {
         let Some(group) = job.groups.get(&spec.name) else { continue };

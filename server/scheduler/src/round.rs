@@ -56,15 +56,27 @@ impl<'a> Round<'a> {
             wake = wake.into_iter().chain(needs.wake).min();
         }
         let has_work = !intents.is_empty() || launch.is_some() || is_overdue;
-        let has_nothing_left = !has_work && findings.unplaced.is_empty() && wake.is_none() && job.live_count() == 0;
+        let has_nothing_left =
+            !has_work && findings.unplaced.is_empty() && wake.is_none() && job.live_count() == 0;
         findings.is_finished = is_at_work && job.spec().is_finite() && has_nothing_left;
 
-        let is_awaited = job.evaluations.iter().any(|evaluation| evaluation.status == EvaluationStatus::Pending);
+        let is_awaited =
+            job.evaluations.iter().any(|evaluation| evaluation.status == EvaluationStatus::Pending);
         if !(has_work || is_awaited || findings.is_finished || findings.unplaced != job.unplaced) {
             return (None, wake);
         }
         let findings = (!self.is_full() && !is_overdue).then_some(findings);
         self.count_step();
-        (Some(Plan { job: job.incarnation, basis: job.basis, seen: self.state.index(), launch, intents, findings }), wake)
+        (
+            Some(Plan {
+                job: job.incarnation,
+                basis: job.basis,
+                seen: self.state.index(),
+                launch,
+                intents,
+                findings,
+            }),
+            wake,
+        )
     }
 }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use drover_jobspec::{
-    Job, Labels, runtime::{
+    Job, Labels,
+    runtime::{
         AllocId, ClusterId, DeploymentId, Fingerprint, Health, Index, NodeId, Report, Timestamp, Version,
     },
 };
@@ -63,12 +64,28 @@ pub enum Command {
         purge: bool,
         urgency: Urgency,
     },
-    Scale { job: JobName, group: String, count: u32, check_index: Option<Index> },
+    Scale {
+        job: JobName,
+        group: String,
+        count: u32,
+        check_index: Option<Index>,
+    },
     /// Replaces the allocations of `groups`, or of all if none is named, as a rollout.
-    Restart { job: JobName, groups: Vec<String> },
-    Dispatch { job: JobName, meta: Labels, payload: Vec<u8>, token: Option<String>, prefix: Option<String> },
+    Restart {
+        job: JobName,
+        groups: Vec<String>,
+    },
+    Dispatch {
+        job: JobName,
+        meta: Labels,
+        payload: Vec<u8>,
+        token: Option<String>,
+        prefix: Option<String>,
+    },
     /// Launches a periodic job now.
-    Launch { job: JobName },
+    Launch {
+        job: JobName,
+    },
     /// Asks for a scheduling pass; `retry_now` also forgives the job's failures.
     Evaluate {
         job: JobName,
@@ -92,9 +109,17 @@ pub enum Command {
     PurgeNode {
         id: NodeId,
     },
-    SetEligibility { node: NodeId, eligible: bool },
+    SetEligibility {
+        node: NodeId,
+        eligible: bool,
+    },
     /// With no request it cancels the drain, and may make the node eligible again.
-    Drain { node: NodeId, request: Option<DrainRequest>, make_eligible: bool, meta: Labels },
+    Drain {
+        node: NodeId,
+        request: Option<DrainRequest>,
+        make_eligible: bool,
+        meta: Labels,
+    },
     Report(Vec<NodeReports>),
 
     Schedule(Vec<Plan>),
@@ -110,7 +135,13 @@ impl Command {
             | Self::Submit { .. }
             | Self::Revert { .. }
             | Self::Stop { .. }
-            | Self::Scale { .. } | Self::Restart { .. } | Self::Dispatch { .. } | Self::Launch { .. } | Self::SetEligibility { .. } | Self::Drain { .. } | Self::Evaluate { .. }
+            | Self::Scale { .. }
+            | Self::Restart { .. }
+            | Self::Dispatch { .. }
+            | Self::Launch { .. }
+            | Self::SetEligibility { .. }
+            | Self::Drain { .. }
+            | Self::Evaluate { .. }
             | Self::StopAllocation { .. }
             | Self::Steer { .. }
             | Self::PurgeNode { .. } => true,

@@ -41,8 +41,12 @@ impl State {
     /// Whether an ended allocation's folder holds a sticky disk that its successor has yet to take.
     pub(crate) fn is_awaited(&self, ended: &Allocation) -> bool {
         let (id, group) = (ended.id(), &ended.placement.group);
-        let Some(job) = self.job(ended.spec.job).filter(|job| job.over_since().is_none()) else { return false };
-        let Some(slot) = job.slot(group, ended.slot).filter(|_| self.node(ended.node).is_some()) else { return false };
+        let Some(job) = self.job(ended.spec.job).filter(|job| job.over_since().is_none()) else {
+            return false;
+        };
+        let Some(slot) = job.slot(group, ended.slot).filter(|_| self.node(ended.node).is_some()) else {
+            return false;
+        };
         let is_sticky = job.spec().group(group).is_some_and(|group| group.ephemeral_disk.is_sticky());
         let heir = slot.main.holder().and_then(|id| self.allocation(id));
         (is_sticky && slot.main.vacancy().is_some_and(|vacancy| vacancy.allocation == id))

@@ -90,8 +90,12 @@ impl State {
 
     fn check_job(&self, job: &JobRecord) -> Checked {
         let incarnation = job.incarnation;
-        let has_parent = job.parent.is_none_or(|parent| self.job(parent).is_some_and(|it| job.purged || !it.purged));
-ensure(self.namespace(&job.name.namespace).is_some() && has_parent, Violation::OrphanJob(incarnation))?;
+        let has_parent =
+            job.parent.is_none_or(|parent| self.job(parent).is_some_and(|it| job.purged || !it.purged));
+        ensure(
+            self.namespace(&job.name.namespace).is_some() && has_parent,
+            Violation::OrphanJob(incarnation),
+        )?;
         if job.purged {
             let has_history =
                 !(job.history.is_empty() && job.deployments.is_empty() && job.evaluations.is_empty());
@@ -120,8 +124,12 @@ ensure(self.namespace(&job.name.namespace).is_some() && has_parent, Violation::O
 
     fn check_group(&self, job: &JobRecord, name: &str, group: &Group) -> Checked {
         let (mut pending, mut running, mut unknown) = (0, 0, 0);
-for (&position, slot) in &group.slots {
-            let is_asked_for = |version| position.number() < job.count(name) && matches!(position, SlotId::Node(_)) == job.spec().is_per_node() && job.group_spec(version, name).is_some();
+        for (&position, slot) in &group.slots {
+            let is_asked_for = |version| {
+                position.number() < job.count(name)
+                    && matches!(position, SlotId::Node(_)) == job.spec().is_per_node()
+                    && job.group_spec(version, name).is_some()
+            };
             let is_stray = *slot == Slot::default() || !slot.version.is_none_or(is_asked_for);
             ensure(!is_stray, Violation::StraySlot(job.incarnation))?;
             for id in slot.holders() {
@@ -130,7 +138,8 @@ for (&position, slot) in &group.slots {
                 });
                 match own.map(|it| it.status) {
                     Some(Status::Pending) => pending += 1,
-                    Some(Status::Running) => running += 1, Some(Status::Unknown) => unknown += 1,
+                    Some(Status::Running) => running += 1,
+                    Some(Status::Unknown) => unknown += 1,
                     _ => return Err(Violation::WrongHolder(id)),
                 }
             }
@@ -144,7 +153,8 @@ for (&position, slot) in &group.slots {
     fn check_usage(&self, node: NodeId) -> Checked {
         let (mut usage, mut ports) = (Usage::default(), BTreeSet::new());
         for allocation in self.allocations_on(node).filter(|allocation| !allocation.has_ended()) {
-            let is_exclusive = allocation.placement.ports.iter().all(|port| ports.insert((port.address, port.value)));
+            let is_exclusive =
+                allocation.placement.ports.iter().all(|port| ports.insert((port.address, port.value)));
             ensure(is_exclusive, Violation::WrongUsage(node))?;
             usage.take(allocation.room, &allocation.placement.ports);
         }

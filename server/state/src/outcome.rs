@@ -16,8 +16,8 @@ pub struct Receipt {
     pub evaluation: Option<EvalId>,
     /// The job that the request was about, as the request left it.
     pub job: Option<JobReceipt>,
-/// The id of the job that a dispatch or a launch made, or that its token had made before.
-pub child: Option<String>,
+    /// The id of the job that a dispatch or a launch made, or that its token had made before.
+    pub child: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,9 @@ pub enum Refusal {
     JobStopped,
     #[error("a running job can't change its type, or whether it is periodic or parameterized: stop it first")]
     KindChanged,
-    #[error("the count must be from {min} to {max}, not {count}: see the group's scaling block and the job's type")]
+    #[error(
+        "the count must be from {min} to {max}, not {count}: see the group's scaling block and the job's type"
+    )]
     CountOutOfBounds { count: u32, min: i64, max: i64 },
     #[error("only service and system jobs can be restarted: stop this one and start it instead")]
     NotRestartable,
@@ -70,8 +72,8 @@ pub enum Refusal {
     UnknownAllocation(AllocId),
     #[error("node {0} not found")]
     UnknownNode(NodeId),
-#[error("node {} is draining: cancel the drain to make it eligible", .0.short())]
-NodeDraining(NodeId),
+    #[error("node {} is draining: cancel the drain to make it eligible", .0.short())]
+    NodeDraining(NodeId),
 
     #[error("deployment {0} not found")]
     UnknownDeployment(DeploymentId),
@@ -96,6 +98,6 @@ pub struct Changes {
     pub nodes: BTreeSet<NodeId>,
     /// Work that didn't fit might fit now.
     pub room_freed: bool,
-/// A node came, went or changed, which concerns every system job too.
-pub fleet_changed: bool,
+    /// A node came, went or changed, which concerns every system job too.
+    pub fleet_changed: bool,
 }

@@ -42,17 +42,27 @@ pub struct SlotIntent {
 pub enum Intent {
     Place(Placing),
     /// Moves the slot to the current version, and its holder with it, without a restart.
-    Update { holder: AllocId },
+    Update {
+        holder: AllocId,
+    },
     /// Moves the slot to the current version and stops its holder.
-    Replace { holder: AllocId },
+    Replace {
+        holder: AllocId,
+    },
     /// Stops a holder on a draining node.
-    Migrate { holder: AllocId },
+    Migrate {
+        holder: AllocId,
+    },
     /// Gives up a node's slot, since the job no longer belongs there.
     Close,
     /// Declares lost an allocation whose node has been silent for its `lost_after`.
-    GiveUp { absentee: AllocId },
+    GiveUp {
+        absentee: AllocId,
+    },
     /// Stops another job's allocation, to make room for this slot.
-    Preempt { victim: AllocId },
+    Preempt {
+        victim: AllocId,
+    },
 }
 
 /// Fills a free seat. A main seat's slot takes `version` as its own.
@@ -110,6 +120,14 @@ pub enum Obstacle {
 impl Obstacle {
     /// Whether the node would do, if it were emptier.
     pub fn is_lack_of_room(&self) -> bool {
-        matches!(self, Self::Cpu | Self::Memory | Self::Disk | Self::PortTaken(_) | Self::NoDynamicPort | Self::MakingRoom)
+        matches!(
+            self,
+            Self::Cpu
+                | Self::Memory
+                | Self::Disk
+                | Self::PortTaken(_)
+                | Self::NoDynamicPort
+                | Self::MakingRoom
+        )
     }
 }

@@ -24,7 +24,8 @@ pub enum Scope<'a> {
 
 impl<'a> Requirements<'a> {
     pub fn new(job: &'a Job, group: &'a TaskGroup) -> Self {
-        let rules = constraints(job, group).map(|(_, constraint)| (constraint, constraint.rule().ok())).collect();
+        let rules =
+            constraints(job, group).map(|(_, constraint)| (constraint, constraint.rule().ok())).collect();
         Self { job, group, rules }
     }
 
@@ -68,7 +69,10 @@ impl<'a> Requirements<'a> {
 }
 
 /// The constraints on `group` that depend on where its siblings are.
-pub fn distinctions<'a>(job: &'a Job, group: &'a TaskGroup) -> impl Iterator<Item = (Scope<'a>, Distinct<'a>)> {
+pub fn distinctions<'a>(
+    job: &'a Job,
+    group: &'a TaskGroup,
+) -> impl Iterator<Item = (Scope<'a>, Distinct<'a>)> {
     constraints(job, group).filter_map(|(scope, constraint)| Some((scope, constraint.distinct()?)))
 }
 

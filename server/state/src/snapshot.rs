@@ -40,7 +40,10 @@ impl State {
                 Record::Namespace(namespace) => {
                     drop(state.namespaces.insert(namespace.name.clone(), namespace))
                 }
-                Record::Node(node) => { state.fleet.add(&node); state.nodes.insert(node.id, node); }
+                Record::Node(node) => {
+                    state.fleet.add(&node);
+                    state.nodes.insert(node.id, node);
+                }
                 Record::Job(job) => state.restore_job(job),
                 Record::Allocation(allocation) => state.restore_allocation(allocation),
                 Record::Listing(name, index) => {
@@ -86,7 +89,9 @@ impl State {
         let id = allocation.id();
         if let Some(job) = self.jobs.get_mut(&allocation.spec.job).map(Arc::make_mut) {
             job.allocations.insert(id);
-if let Some(group) = job.groups.get_mut(&allocation.placement.group) { group.count_present(allocation.node, allocation.is_present().into()); }
+            if let Some(group) = job.groups.get_mut(&allocation.placement.group) {
+                group.count_present(allocation.node, allocation.is_present().into());
+            }
             job.history.extend(allocation.ended.map(|ended| (ended.index, id)));
         }
         self.hosting.add(&allocation);

@@ -3,14 +3,16 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use drover_jobspec::{
-    Job, TaskGroup, runtime::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, SpecKey},
+    Job, TaskGroup,
+    runtime::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, SpecKey},
 };
 use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Allocation, Area, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing, Namespace, Node, ServiceName, Usage,
+    Allocation, Area, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing, Namespace,
+    Node, ServiceName, Usage,
     derived::{Catalog, Fleet, Hosting},
     receipts::Receipts,
 };
@@ -30,8 +32,8 @@ pub struct State {
     pub(crate) evaluation_owners: OrdMap<EvalId, Incarnation>,
     pub(crate) blocked: OrdSet<Incarnation>,
     pub(crate) per_node: OrdSet<Incarnation>,
-pub(crate) fleet: Fleet,
-pub(crate) hosting: Hosting,
+    pub(crate) fleet: Fleet,
+    pub(crate) hosting: Hosting,
     pub(crate) catalog: Catalog,
 }
 
@@ -44,7 +46,7 @@ pub struct Header {
     pub rules: u32,
     pub index: Index,
     pub(crate) last_incarnation: Incarnation,
-pub tables: Tables,
+    pub tables: Tables,
 }
 
 /// When each kind of record last changed or went: what a blocking query waits on.

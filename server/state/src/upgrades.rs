@@ -31,17 +31,24 @@ impl<'a> Upgrades<'a> {
     /// Whether an edit calls for replacing it. Only that is worth a canary; a restart is not.
     pub(crate) fn is_outdated(&mut self, slot: &Slot) -> bool {
         let Self { state, job, group, .. } = *self;
-        let Some(old) = slot.version.filter(|old| *old != job.current.version).and_then(|old| job.version(old)) else {
+        let Some(old) =
+            slot.version.filter(|old| *old != job.current.version).and_then(|old| job.version(old))
+        else {
             return false;
         };
         let node = slot.main.holder().and_then(|id| state.node(state.allocation(id)?.node));
-        *self.is_destructive.entry(old.version).or_insert_with(|| is_destructive(&old.spec, job.spec(), group))
+        *self
+            .is_destructive
+            .entry(old.version)
+            .or_insert_with(|| is_destructive(&old.spec, job.spec(), group))
             || node.is_some_and(|node| self.requirements.check(node).is_err())
     }
 }
 
 fn is_destructive(old: &Job, new: &Job, group: &TaskGroup) -> bool {
     // Allocations that were placed with no thought of each other have to be placed again.
-    let held: Vec<_> = old.group(&group.name).into_iter().flat_map(|before| distinctions(old, before)).collect();
-    impact(old, new, &group.name) == Impact::Replace || distinctions(new, group).any(|rule| !held.contains(&rule))
+    let held: Vec<_> =
+        old.group(&group.name).into_iter().flat_map(|before| distinctions(old, before)).collect();
+    impact(old, new, &group.name) == Impact::Replace
+        || distinctions(new, group).any(|rule| !held.contains(&rule))
 }

@@ -31,8 +31,13 @@ impl Judge {
                 placement::check(before, after, allocation)?;
                 let slot = (allocation.spec, allocation.placement.group.clone(), allocation.slot);
                 let is_new = allocation.created.index == after.index();
-                ensure(!(is_new && self.finished.contains(&slot)), || Failure::FinishedSlotRuns(allocation.id()))?;
-                if job.spec().is_finite() && allocation.status == Status::Complete && allocation.stop.is_none() {
+                ensure(!(is_new && self.finished.contains(&slot)), || {
+                    Failure::FinishedSlotRuns(allocation.id())
+                })?;
+                if job.spec().is_finite()
+                    && allocation.status == Status::Complete
+                    && allocation.stop.is_none()
+                {
                     self.finished.insert(slot);
                 }
             }
@@ -118,7 +123,7 @@ pub(crate) fn action(machine: &Machine, action: &Action, truth: &State) -> Check
         Action::Signal { id, task, .. } | Action::Kill { id, task } => {
             let is_well = machine.host.run(*id, task).is_some_and(|run| run.main && run.supervisor);
             // With several tasks, one may be stopped for another's failure; and a group may ask to be
-// stopped when the servers are out of reach.
+            // stopped when the servers are out of reach.
             let is_alone = |it: &Allocation| {
                 truth
                     .spec(it.spec)

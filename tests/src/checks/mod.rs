@@ -21,10 +21,10 @@ pub enum Failure {
     Overcommitted(NodeId),
     #[error("{0:?} was placed on a node that its job rules out")]
     Misplaced(AllocId),
-#[error("{0:?} runs a slot that had finished")]
-FinishedSlotRuns(AllocId),
-#[error("{0:?} was preempted, and not by a system job well above it")]
-WronglyPreempted(AllocId),
+    #[error("{0:?} runs a slot that had finished")]
+    FinishedSlotRuns(AllocId),
+    #[error("{0:?} was preempted, and not by a system job well above it")]
+    WronglyPreempted(AllocId),
 
     #[error("{0:?} came back, or changed, after it had ended or was told to stop")]
     Revived(AllocId),

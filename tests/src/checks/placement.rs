@@ -16,17 +16,22 @@ pub(super) fn check(before: &State, after: &State, allocation: &Allocation) -> C
 
     if before.allocation(id).is_none() {
         let slot = before.job(allocation.spec.job).and_then(|job| job.slot(&group.name, allocation.slot));
-        let keeps_up = allocation.slot == SlotId::Node(node.id) && slot.is_some_and(|slot| slot.version.is_some());
+        let keeps_up =
+            allocation.slot == SlotId::Node(node.id) && slot.is_some_and(|slot| slot.version.is_some());
         let others = after.job(allocation.spec.job).into_iter().flat_map(|job| after.allocations_of(job));
-let others = others.filter(|other| other.id() != id && other.is_present());
-        ensure((node.eligible || keeps_up) && is_distinct(after, job, group, node, others), || Failure::Misplaced(id))?;
-        }
+        let others = others.filter(|other| other.id() != id && other.is_present());
+        ensure((node.eligible || keeps_up) && is_distinct(after, job, group, node, others), || {
+            Failure::Misplaced(id)
+        })?;
+    }
     if let Some(StopCause::Preempted { by }) = allocation.stop.map(|order| order.cause)
         && before.allocation(id).is_some_and(Allocation::is_wanted)
     {
         let theirs = after.job(allocation.spec.job).map_or(0, |job| job.spec().priority);
         let outranks = |by: &Job| by.job_type == JobType::System && by.priority >= theirs + 10;
-        ensure(after.job(by).is_some_and(|by| by.versions().any(|it| outranks(&it.spec))), || Failure::WronglyPreempted(id))?;
+        ensure(after.job(by).is_some_and(|by| by.versions().any(|it| outranks(&it.spec))), || {
+            Failure::WronglyPreempted(id)
+        })?;
     }
     Ok(())
 }
@@ -41,8 +46,14 @@ pub(super) fn suits(job: &Job, group: &TaskGroup, node: &Node) -> bool {
     job.allows_datacenter(&host.datacenter)
         && (job.pool() == "all" || job.pool() == host.pool)
         && group.constraints.iter().all(is_met)
-        && group.volumes.values().all(|it| host.host_volumes.get(&it.source).is_some_and(|own| it.read_only || !own.read_only))
-        && group.ports().filter_map(|port| port.host_network).all(|name| host.host_networks.contains_key(name))
+        && group
+            .volumes
+            .values()
+            .all(|it| host.host_volumes.get(&it.source).is_some_and(|own| it.read_only || !own.read_only))
+        && group
+            .ports()
+            .filter_map(|port| port.host_network)
+            .all(|name| host.host_networks.contains_key(name))
 }
 
 /// Whether one more allocation on `node` keeps its distance from `others`, which are of the same job.
@@ -55,11 +66,14 @@ pub(super) fn is_distinct<'a>(
 ) -> bool {
     let others: Vec<_> = others.collect();
     let siblings = || others.iter().filter(|other| other.placement.group == group.name);
-    let in_rack = siblings().filter(|other| state.node(other.node).is_some_and(|it| rack(it) == rack(node))).count();
+    let in_rack =
+        siblings().filter(|other| state.node(other.node).is_some_and(|it| rack(it) == rack(node))).count();
     (job.constraints.is_empty() || others.iter().all(|other| other.node != node.id))
         && group.constraints.iter().all(|constraint| match constraint.operand.as_str() {
             "distinct_hosts" => siblings().all(|other| other.node != node.id),
-            "distinct_property" => rack(node).is_some() && constraint.r_target.parse().is_ok_and(|limit: usize| in_rack < limit),
+            "distinct_property" => {
+                rack(node).is_some() && constraint.r_target.parse().is_ok_and(|limit: usize| in_rack < limit)
+            }
             _ => true,
         })
 }

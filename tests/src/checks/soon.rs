@@ -27,8 +27,8 @@ impl World {
             self.wait(STEP)?;
             self.check_stops(&mut unwanted)?;
             let was = std::mem::replace(&mut index, self.servers.state.tables().jobs);
-            let disagreement =
-                settled::disagreement(&self.servers.state, self.survivors()).or_else(|| (was != index).then(|| "the log goes on growing".into()));
+            let disagreement = settled::disagreement(&self.servers.state, self.survivors())
+                .or_else(|| (was != index).then(|| "the log goes on growing".into()));
             if let Some(disagreement) = disagreement {
                 ensure(self.time.now < deadline, || Failure::Unsettled(disagreement))?;
                 quiet_since = self.time.now;
@@ -36,9 +36,10 @@ impl World {
         }
         let state = through_snapshot(&self.servers.state)?;
         let second_pass = Agenda::new(&state).round(&state, self.time.now, 0);
-        let decides = |plan: &Plan| !plan.intents.is_empty() || plan.findings.as_ref().is_none_or(|it| it.is_finished);
-let has_intents = matches!(&second_pass, Some(Command::Schedule(plans)) if plans.iter().any(decides));
-ensure(!has_intents, || Failure::Unsettled(format!("a fresh pass plans {second_pass:?}")))
+        let decides =
+            |plan: &Plan| !plan.intents.is_empty() || plan.findings.as_ref().is_none_or(|it| it.is_finished);
+        let has_intents = matches!(&second_pass, Some(Command::Schedule(plans)) if plans.iter().any(decides));
+        ensure(!has_intents, || Failure::Unsettled(format!("a fresh pass plans {second_pass:?}")))
     }
 
     /// Purges every job and collects. Nothing at all may be left.
@@ -88,5 +89,4 @@ ensure(!has_intents, || Failure::Unsettled(format!("a fresh pass plans {second_p
         }
         Ok(())
     }
-
-    }
+}

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use drover_agent::reconciler::{Observed, Record, Refusal, RunState, Seen, Subject};
-use drover_jobspec::{ GoDuration, Task,
+use drover_jobspec::{
+    GoDuration, Task,
     runtime::{AllocId, Exit},
 };
 
@@ -29,12 +30,11 @@ pub(crate) enum Behaviour {
 
 impl Behaviour {
     pub(crate) const VARIABLE: &str = "DOES";
-/// Holds the time after which it exits cleanly.
-pub(crate) const WORK: &str = "TAKES";
+    /// Holds the time after which it exits cleanly.
+    pub(crate) const WORK: &str = "TAKES";
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
-            
             "crash" => Self::Crash,
             "linger" => Self::Linger,
             "daemonise" => Self::Daemonise,
@@ -62,9 +62,9 @@ pub(crate) struct Host {
 pub(crate) struct Run {
     number: u32,
     behaviour: Behaviour,
-/// How long it takes, if it is meant to finish.
-work: Option<Duration>,
-pub(crate) supervisor: bool,
+    /// How long it takes, if it is meant to finish.
+    work: Option<Duration>,
+    pub(crate) supervisor: bool,
     pub(crate) main: bool,
     pub(crate) daemon: bool,
     pub(crate) cgroup: bool,
@@ -121,11 +121,20 @@ impl Host {
 
     pub(super) fn launch(&mut self, Subject { placement, job }: &Subject, task: &str, number: u32) -> Later {
         let spec = job.group(&placement.group)?.task(task)?;
-let work = spec.env.get(Behaviour::WORK).and_then(|work| work.parse::<GoDuration>().ok()).map(Into::into);
-let behaviour = Behaviour::of(spec);
+        let work =
+            spec.env.get(Behaviour::WORK).and_then(|work| work.parse::<GoDuration>().ok()).map(Into::into);
+        let behaviour = Behaviour::of(spec);
         let record = Some(RunState::Starting);
-        let run =
-            Run { number, behaviour, work, supervisor: true, main: false, daemon: false, cgroup: true, record };
+        let run = Run {
+            number,
+            behaviour,
+            work,
+            supervisor: true,
+            main: false,
+            daemon: false,
+            cgroup: true,
+            record,
+        };
         self.allocations.entry(placement.id).or_default().insert(task.to_owned(), run);
         self.launches += 1;
         self.later(LATENCY, placement.id, task, ChangeKind::Start)
@@ -164,9 +173,10 @@ let behaviour = Behaviour::of(spec);
                 (run.main, run.daemon, run.record) =
                     (true, behaviour == Behaviour::Daemonise, Some(RunState::Started));
                 let (life, code) = match behaviour {
-                    
                     Behaviour::Crash if !is_cured => (Duration::from_millis(500), 1),
-                    _ => (run.work?, 0), }; return self.later(life, id, &task, ChangeKind::Exit(Exit::Code(code)));
+                    _ => (run.work?, 0),
+                };
+                return self.later(life, id, &task, ChangeKind::Exit(Exit::Code(code)));
             }
             (ChangeKind::Exit(exit), _) if run.main => run.exit(exit),
             (ChangeKind::Exit(_), _) => {}

@@ -28,7 +28,7 @@ pub(crate) struct World {
     pub(crate) servers: Servers,
     pub(crate) machines: Vec<Machine>,
     /// What users have been told since the transcript was last taken.
-pub(crate) answers: Vec<String>,
+    pub(crate) answers: Vec<String>,
 }
 
 impl World {

@@ -21,7 +21,8 @@ const GARBAGE_PER_ENTRY: usize = 5;
 
 pub(crate) struct Servers {
     pub(crate) state: State,
-    twin: Twin, judge: Judge,
+    twin: Twin,
+    judge: Judge,
     /// What a server that has fallen behind would answer from.
     stale: State,
     agenda: Agenda,
@@ -54,7 +55,8 @@ impl Servers {
     pub(super) fn found(time: &mut Timeline) -> Checked<Self> {
         let mut servers = Self {
             state: State::default(),
-            twin: Twin::default(), judge: Judge::default(),
+            twin: Twin::default(),
+            judge: Judge::default(),
             stale: State::default(),
             agenda: Agenda::default(),
             term: 0,

@@ -43,7 +43,9 @@ impl Twin {
             Command::RegisterNode { id, .. } => before.node(*id).is_none().then_some(Garbage::Node(*id)),
             _ => None,
         };
-        if let Some(forgotten) = forgotten.filter(|_| outcome.as_ref().is_ok_and(|it| it.index == after.index())) {
+        if let Some(forgotten) =
+            forgotten.filter(|_| outcome.as_ref().is_ok_and(|it| it.index == after.index()))
+        {
             let collect = Entry { command: Command::Collect(vec![forgotten]), ..entry };
             self.state.apply(after.index(), collect, &mut Changes::default()).ok();
         }
@@ -64,6 +66,8 @@ fn version(state: &State, job: &JobName) -> Version {
 }
 
 fn live(state: &State) -> impl Iterator<Item = impl PartialEq> {
-    let essence = |it: &'_ Allocation| (it.node, it.placement.clone(), it.desired(), state.group_spec(it).map(|(_, group)| group));
+    let essence = |it: &'_ Allocation| {
+        (it.node, it.placement.clone(), it.desired(), state.group_spec(it).map(|(_, group)| group))
+    };
     state.allocations("").filter(|allocation| !allocation.has_ended()).map(essence)
 }

@@ -1,8 +1,9 @@
 //! Jobs in a few words: `run shop [web] count=3 canary=1 [api] rev=2`, or `run web count=3`.
 
 use drover_jobspec::{
-    Affinity, Constraint, MigrateStrategy, Parameterized, Spread, SpreadTarget, Volume, Check, CheckType, GoDuration, Hook, Job, Lifecycle, Network, Port, ReschedulePolicy, RestartPolicy,
-    Service, Task, TaskGroup, UpdateStrategy,
+    Affinity, Check, CheckType, Constraint, GoDuration, Hook, Job, Lifecycle, MigrateStrategy, Network,
+    Parameterized, Port, ReschedulePolicy, RestartPolicy, Service, Spread, SpreadTarget, Task, TaskGroup,
+    UpdateStrategy, Volume,
 };
 
 use super::{mistake, parse};
@@ -30,7 +31,8 @@ pub(super) fn job(name: &str, words: &[&str]) -> Checked<Job> {
     for group in &mut job.task_groups {
         if is_finite {
             group.update = UpdateStrategy::none();
-            group.tasks[0].env.entry(Behaviour::WORK.into()).or_insert("3s".into()); }
+            group.tasks[0].env.entry(Behaviour::WORK.into()).or_insert("3s".into());
+        }
         if is_per_node {
             (group.count, group.reschedule_policy) = (group.count.min(1), ReschedulePolicy::none());
         }
@@ -45,9 +47,14 @@ fn set_on_job(job: &mut Job, word: &str) -> Checked<bool> {
         ("pool", pool) => job.node_pool = pool.into(),
         ("type", name) => job.job_type = name.to_owned().into(),
         ("priority", priority) => job.priority = parse(priority)?,
-        ("every", seconds) => job.periodic.get_or_insert_default().specs = vec![format!("*/{seconds} * * * * * *")],
+        ("every", seconds) => {
+            job.periodic.get_or_insert_default().specs = vec![format!("*/{seconds} * * * * * *")]
+        }
         ("no-overlap", "") => job.periodic.get_or_insert_default().prohibit_overlap = true,
-        ("parameterized", "") => job.parameterized_job = Some(Box::new(Parameterized { payload: "optional".into(), ..Default::default() })),
+        ("parameterized", "") => {
+            job.parameterized_job =
+                Some(Box::new(Parameterized { payload: "optional".into(), ..Default::default() }))
+        }
         ("job-distinct", "") => job.constraints.push(constraint("", "distinct_hosts", "true")),
         _ => return Ok(false),
     }
@@ -81,8 +88,13 @@ fn group(name: &str, service: &str) -> TaskGroup {
             progress_deadline: seconds(60),
             ..UpdateStrategy::default()
         },
-        migrate: Some(MigrateStrategy { min_healthy_time: seconds(1), healthy_deadline: seconds(20), ..Default::default() }),
-reschedule_policy: ReschedulePolicy { delay: seconds(5),
+        migrate: Some(MigrateStrategy {
+            min_healthy_time: seconds(1),
+            healthy_deadline: seconds(20),
+            ..Default::default()
+        }),
+        reschedule_policy: ReschedulePolicy {
+            delay: seconds(5),
             max_delay: seconds(40),
             ..Default::default()
         },
@@ -129,13 +141,15 @@ fn set(group: &mut TaskGroup, word: &str) -> Checked {
             main.env.insert(Behaviour::VARIABLE.into(), behaviour.into());
         }
         ("takes", duration) => drop(main.env.insert(Behaviour::WORK.into(), duration.into())),
-("memory-max", mb) => main.resources.memory_max_mb = parse(mb)?,
-("migrate", count) => group.migrate.get_or_insert_default().max_parallel = parse(count)?,
-("absent", duration) => group.disconnect.get_or_insert_default().lost_after = parse(duration)?,
-("irreplaceable", "") => group.disconnect.get_or_insert_default().replace = false,
-("reconcile", policy) => group.disconnect.get_or_insert_default().reconcile = policy.into(),
-("stop-after", duration) => group.disconnect.get_or_insert_default().stop_on_client_after = parse(duration)?,
-("helpers", "") => {
+        ("memory-max", mb) => main.resources.memory_max_mb = parse(mb)?,
+        ("migrate", count) => group.migrate.get_or_insert_default().max_parallel = parse(count)?,
+        ("absent", duration) => group.disconnect.get_or_insert_default().lost_after = parse(duration)?,
+        ("irreplaceable", "") => group.disconnect.get_or_insert_default().replace = false,
+        ("reconcile", policy) => group.disconnect.get_or_insert_default().reconcile = policy.into(),
+        ("stop-after", duration) => {
+            group.disconnect.get_or_insert_default().stop_on_client_after = parse(duration)?
+        }
+        ("helpers", "") => {
             let helpers = [
                 ("init", Hook::Prestart, false),
                 ("sidecar", Hook::Prestart, true),
@@ -151,7 +165,12 @@ fn set(group: &mut TaskGroup, word: &str) -> Checked {
 }
 
 fn set_placement(group: &mut TaskGroup, word: &str) -> Checked {
-    let affinity = |rack: &str, weight| Affinity { l_target: RACK.into(), r_target: rack.into(), weight, ..Default::default() };
+    let affinity = |rack: &str, weight| Affinity {
+        l_target: RACK.into(),
+        r_target: rack.into(),
+        weight,
+        ..Default::default()
+    };
     match word.split_once('=').unwrap_or((word, "")) {
         ("rack", rack) => group.constraints.push(constraint(RACK, "=", rack)),
         ("class", class) => group.constraints.push(constraint("${node.class}", "=", class)),
@@ -162,7 +181,8 @@ fn set_placement(group: &mut TaskGroup, word: &str) -> Checked {
         // `spread`, or `spread=a:75,b:25`.
         ("spread", targets) => {
             let targets = targets.split(',').filter_map(|target| target.split_once(':'));
-            let targets = targets.map(|(rack, percent)| Ok(SpreadTarget { value: rack.into(), percent: parse(percent)? }));
+            let targets = targets
+                .map(|(rack, percent)| Ok(SpreadTarget { value: rack.into(), percent: parse(percent)? }));
             let spread_target = targets.collect::<Checked<_>>()?;
             group.spreads.push(Spread { attribute: RACK.into(), spread_target, ..Spread::default() });
         }

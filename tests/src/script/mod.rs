@@ -29,8 +29,8 @@ impl World {
             ["node", name, ref settings @ ..] => self.add_machine(name, settings)?,
 
             ["why", job] => self.ask_why(job),
-["plan", job, ref settings @ ..] => self.ask_for_plan(job, settings)?,
-["gc"] => servers.collect(&Ages::default(), time),
+            ["plan", job, ref settings @ ..] => self.ask_for_plan(job, settings)?,
+            ["gc"] => servers.collect(&Ages::default(), time),
             ["gc", age] => {
                 let age = parse::<GoDuration>(age)?.into();
                 servers.collect(&Ages { job: age, evaluation: age, deployment: age, node: age }, time);
@@ -41,7 +41,7 @@ impl World {
             ["release-plans"] => servers.release_plans(time),
             ["storm"] => time.is_stormy = true,
             ["heal-all"] => self.heal_all(),
-["end-schedules"] => self.end_schedules()?,
+            ["end-schedules"] => self.end_schedules()?,
 
             [verb @ ("crash" | "kill-supervisor"), seat] => self.harm_task(verb, seat)?,
             [verb, node, ref settings @ ..] if MACHINE_FAULTS.contains(&verb) => {
@@ -50,9 +50,9 @@ impl World {
             _ => {
                 let Some(command) = self.command(&words)? else { return Ok(()) };
                 self.answers.extend(match self.servers.request(command, &mut self.time)? {
-    Ok(receipt) => receipt.child.map(|child| format!("made: {child}")),
-    Err(refusal) => Some(format!("refused: {refusal}")),
-});
+                    Ok(receipt) => receipt.child.map(|child| format!("made: {child}")),
+                    Err(refusal) => Some(format!("refused: {refusal}")),
+                });
             }
         }
         Ok(())
@@ -76,28 +76,47 @@ impl World {
             ["revert", job, to] => {
                 Some(Command::Revert { job: job_name(job), to: Version(parse(to)?), check_version: None })
             }
-            ["scale", job, group, count] => Some(Command::Scale { job: job_name(job), group: group.into(), count: parse(count)?, check_index: None }),
-["restart", job, ref groups @ ..] => Some(Command::Restart { job: job_name(job), groups: groups.iter().map(|it| it.to_string()).collect() }),
-["launch", job] => Some(Command::Launch { job: job_name(job) }),
-["dispatch", job, ref token @ ..] => {
-    let (job, token) = (job_name(job), token.first().map(|token| token.to_string()));
-    Some(Command::Dispatch { job, meta: Default::default(), payload: Vec::new(), token, prefix: None })
-}
-[verb @ ("enable" | "disable"), node] => Some(Command::SetEligibility { node: self.node_named(node)?, eligible: verb == "enable" }),
-[verb @ ("drain" | "undrain"), node, ref settings @ ..] => {
-    let request = (verb == "drain").then_some(nodes::drain(settings)?);
-    Some(Command::Drain { node: self.node_named(node)?, request, make_eligible: true, meta: Default::default() })
-}
-["retry", job] => Some(Command::Evaluate { job: job_name(job), retry_now: true }),
+            ["scale", job, group, count] => Some(Command::Scale {
+                job: job_name(job),
+                group: group.into(),
+                count: parse(count)?,
+                check_index: None,
+            }),
+            ["restart", job, ref groups @ ..] => Some(Command::Restart {
+                job: job_name(job),
+                groups: groups.iter().map(|it| it.to_string()).collect(),
+            }),
+            ["launch", job] => Some(Command::Launch { job: job_name(job) }),
+            ["dispatch", job, ref token @ ..] => {
+                let (job, token) = (job_name(job), token.first().map(|token| token.to_string()));
+                Some(Command::Dispatch {
+                    job,
+                    meta: Default::default(),
+                    payload: Vec::new(),
+                    token,
+                    prefix: None,
+                })
+            }
+            [verb @ ("enable" | "disable"), node] => {
+                Some(Command::SetEligibility { node: self.node_named(node)?, eligible: verb == "enable" })
+            }
+            [verb @ ("drain" | "undrain"), node, ref settings @ ..] => {
+                let request = (verb == "drain").then_some(nodes::drain(settings)?);
+                Some(Command::Drain {
+                    node: self.node_named(node)?,
+                    request,
+                    make_eligible: true,
+                    meta: Default::default(),
+                })
+            }
+            ["retry", job] => Some(Command::Evaluate { job: job_name(job), retry_now: true }),
             ["promote", job] => steer(job, Steering::PromoteAll),
             ["promote", job, group] => steer(job, Steering::Promote(vec![group.into()])),
             ["fail", job] => steer(job, Steering::Fail),
             ["pause", job] => steer(job, Steering::Pause),
             ["resume", job] => steer(job, Steering::Resume),
             ["evict", seat] => self.holder(seat)?.map(|id| Command::StopAllocation { id, urgency }),
-            ["purge-node", node] => {
-                Some(Command::PurgeNode { id: self.node_named(node)? })
-            }
+            ["purge-node", node] => Some(Command::PurgeNode { id: self.node_named(node)? }),
             _ => return Err(mistake(&words.join(" "))),
         })
     }
@@ -111,9 +130,17 @@ impl World {
     fn ask_for_plan(&mut self, job: &str, settings: &[&str]) -> Checked {
         match preview(&self.servers.state, Arc::new(jobs::job(job, settings)?), self.time.now) {
             Ok(plan) => {
-                self.answers.extend(plan.groups.iter().map(|(group, forecast)| format!("plan: {group} {forecast:?}")));
-                self.answers.extend(plan.unplaced.iter().map(|(group, it)| format!("plan: {}", describe_shortfall(group, it))));
-                self.answers.extend(plan.preempted.iter().map(|id| format!("plan: preempts a{}", self.servers.serials[id])));
+                self.answers.extend(
+                    plan.groups.iter().map(|(group, forecast)| format!("plan: {group} {forecast:?}")),
+                );
+                self.answers.extend(
+                    plan.unplaced
+                        .iter()
+                        .map(|(group, it)| format!("plan: {}", describe_shortfall(group, it))),
+                );
+                self.answers.extend(
+                    plan.preempted.iter().map(|id| format!("plan: preempts a{}", self.servers.serials[id])),
+                );
             }
             Err(refusal) => self.answers.push(format!("refused: {refusal}")),
         }
@@ -187,7 +214,11 @@ impl World {
         let (job, group) = names.split_once('.').unwrap_or((names, names));
         let slot = parse(slot).map(SlotId::Number).or_else(|_| self.node_named(slot).map(SlotId::Node))?;
         let role = if star == "*" { Role::Canary } else { Role::Main };
-        Ok(self.servers.state.job_named(&job_name(job)).and_then(|job| job.slot(group, slot)?.seat(role).holder()))
+        Ok(self
+            .servers
+            .state
+            .job_named(&job_name(job))
+            .and_then(|job| job.slot(group, slot)?.seat(role).holder()))
     }
 
     fn node_named(&self, name: &str) -> Checked<NodeId> {

@@ -12,13 +12,18 @@ use super::{mistake, parse};
 use crate::checks::Checked;
 
 pub(super) fn fingerprint(number: usize, name: &str, settings: &[&str]) -> Checked<Fingerprint> {
-    let address = |network| Ipv4Addr::from_bits(u32::from_be_bytes([10, network, 0, 1]) + number as u32).into();
+    let address =
+        |network| Ipv4Addr::from_bits(u32::from_be_bytes([10, network, 0, 1]) + number as u32).into();
     let mut host = Fingerprint {
         datacenter: "dc1".into(),
         // Few, so that they collide if they can.
         dynamic_ports: PortRange { first: 20_000, last: 20_015 },
         drivers: ["raw_exec".into()].into(),
-        ..Fingerprint::new(name.to_owned(), address(0), Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 })
+        ..Fingerprint::new(
+            name.to_owned(),
+            address(0),
+            Room { cpu_mhz: 1000, memory_mb: 10_000, disk_mb: 100_000 },
+        )
     };
     for setting in settings {
         match setting.split_once('=').ok_or_else(|| mistake(setting))? {
@@ -32,7 +37,8 @@ pub(super) fn fingerprint(number: usize, name: &str, settings: &[&str]) -> Check
             ("reserved-port", port) => drop(host.reserved_ports.insert(parse(port)?)),
             ("network", name) => drop(host.host_networks.insert(name.into(), address(1))),
             (key @ ("volume" | "read-only"), name) => {
-                host.host_volumes.insert(name.into(), HostVolume { path: "/srv".into(), read_only: key == "read-only" });
+                host.host_volumes
+                    .insert(name.into(), HostVolume { path: "/srv".into(), read_only: key == "read-only" });
             }
             _ => return Err(mistake(setting)),
         }

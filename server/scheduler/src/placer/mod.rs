@@ -15,7 +15,9 @@ use drover_jobspec::{
     Distinct, Job, JobType, TaskGroup,
     runtime::{BoundPort, NodeId, Room},
 };
-use drover_state::{Allocation, Mint, NearMiss, Node, Obstacle, Requirements, Shortfall, State, Usage, distinctions};
+use drover_state::{
+    Allocation, Mint, NearMiss, Node, Obstacle, Requirements, Shortfall, State, Usage, distinctions,
+};
 
 use self::{
     ranking::Ranking,

@@ -24,7 +24,9 @@ pub(super) fn victims<'a>(
     for allocation in state.allocations_on(node.id).filter(|allocation| !allocation.has_ended()) {
         if allocation.stop.is_some() || ledger.preempted.contains(&allocation.id()) {
             usage.release(allocation.room, &allocation.placement.ports);
-        } else if priority_of(allocation).is_some_and(|theirs| theirs.saturating_add(PRIORITY_GAP) <= priority) {
+        } else if priority_of(allocation)
+            .is_some_and(|theirs| theirs.saturating_add(PRIORITY_GAP) <= priority)
+        {
             candidates.push(allocation);
         }
     }

@@ -29,7 +29,13 @@ impl Ranking {
         self.len
     }
 
-    pub(super) fn push(&mut self, node: NodeId, score: i64, traits: Traits, bonus: impl FnOnce(&Traits) -> i64) {
+    pub(super) fn push(
+        &mut self,
+        node: NodeId,
+        score: i64,
+        traits: Traits,
+        bonus: impl FnOnce(&Traits) -> i64,
+    ) {
         let number = *self.by_traits.entry(traits).or_insert_with_key(|traits| {
             self.buckets.push(Bucket { traits: traits.clone(), nodes: BinaryHeap::new(), listed_at: None });
             self.buckets.len() - 1

@@ -29,7 +29,9 @@ impl<'a> Scores<'a> {
         Self {
             group,
             need: group.room(),
-            affinities: affinities.filter_map(|it| Some((it.rule().ok()?, it.weight.clamp(-100, 100)))).collect(),
+            affinities: affinities
+                .filter_map(|it| Some((it.rule().ok()?, it.weight.clamp(-100, 100))))
+                .collect(),
             spreads: job.spreads.iter().chain(&group.spreads).collect(),
         }
     }

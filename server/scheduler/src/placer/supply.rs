@@ -10,7 +10,8 @@ pub(super) struct Supply<'a>(VecDeque<Box<dyn Iterator<Item = &'a NodeId> + 'a>>
 
 impl<'a> Supply<'a> {
     pub(super) fn new(areas: Vec<&'a OrdSet<NodeId>>, start: NodeId) -> Self {
-        let round = |nodes: &'a OrdSet<NodeId>| Box::new(nodes.range(start..).chain(nodes.range(..start))) as Box<_>;
+        let round =
+            |nodes: &'a OrdSet<NodeId>| Box::new(nodes.range(start..).chain(nodes.range(..start))) as Box<_>;
         Self(areas.into_iter().map(round).collect())
     }
 }

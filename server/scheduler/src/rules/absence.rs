@@ -9,10 +9,15 @@ impl GroupPass<'_, '_> {
     pub(super) fn give_up_on_absentees(&mut self) {
         let state = self.round.state;
         let holders = self.group.slots.values().flat_map(Slot::holders).filter_map(|id| state.allocation(id));
-        for absentee in holders.filter(|it| it.status == Status::Unknown).take(self.group.tally.unknown as usize) {
+        for absentee in
+            holders.filter(|it| it.status == Status::Unknown).take(self.group.tally.unknown as usize)
+        {
             let policy = state.group_spec(absentee).map(|(_, group)| group.on_disconnect());
             // With `replace = false` it may be running still, so only an operator can give it up.
-            let until = absentee.silent_since.zip(policy.filter(|it| it.replace)).map(|(since, it)| since + it.lost_after);
+            let until = absentee
+                .silent_since
+                .zip(policy.filter(|it| it.replace))
+                .map(|(since, it)| since + it.lost_after);
             if until.is_some_and(|until| self.reached(until)) {
                 self.intend(absentee.slot, Intent::GiveUp { absentee: absentee.id() });
             } else {

@@ -14,8 +14,12 @@ impl<'a> GroupPass<'a, '_> {
         for node in state.draining_nodes().filter(|node| self.group.present().contains_key(&node.id)) {
             let Some(drain) = node.drain_of(job) else { continue };
             let is_overdue = drain.deadline.is_some_and(|deadline| self.reached(deadline));
-            let is_ours = |it: &&Allocation| it.spec.job == self.job.incarnation && it.placement.group == self.spec.name;
-            for holder in state.allocations_on(node.id).filter(is_ours).filter(|it| it.is_present()).collect::<Vec<_>>() {
+            let is_ours = |it: &&Allocation| {
+                it.spec.job == self.job.incarnation && it.placement.group == self.spec.name
+            };
+            for holder in
+                state.allocations_on(node.id).filter(is_ours).filter(|it| it.is_present()).collect::<Vec<_>>()
+            {
                 let may_go = is_overdue
                     || match job.job_type {
                         JobType::Service => holder.is_canary() || self.may_migrate(holder, &mut budget),
@@ -39,15 +43,19 @@ impl<'a> GroupPass<'a, '_> {
             u32::try_from(migrate.max_parallel.max(1)).unwrap_or(u32::MAX).saturating_sub(out as u32)
         });
         // One that is out of service has been counted already, and its move costs nothing more.
-        (holder.well_since.is_none() && !self.has_settled_in(holder, &migrate)) || left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+        (holder.well_since.is_none() && !self.has_settled_in(holder, &migrate))
+            || left.checked_sub(1).map(|fewer| *left = fewer).is_some()
     }
 
     /// A slot that will never be filled again is not waited for.
     fn is_out_of_service(&mut self, slot: &Slot, migrate: &MigrateStrategy) -> bool {
-        let has_given_up = || slot.main.vacancy().is_some_and(|it| it.retry(&self.spec.reschedule_policy) == Retry::Never);
+        let has_given_up =
+            || slot.main.vacancy().is_some_and(|it| it.retry(&self.spec.reschedule_policy) == Retry::Never);
         slot.version.is_some()
             && !has_given_up()
-            && !self.holder(slot).is_some_and(|holder| holder.is_present() && self.has_settled_in(holder, migrate))
+            && !self
+                .holder(slot)
+                .is_some_and(|holder| holder.is_present() && self.has_settled_in(holder, migrate))
     }
 
     /// Healthy for long enough, or past waiting for.

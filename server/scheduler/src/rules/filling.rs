@@ -15,7 +15,8 @@ impl<'a> GroupPass<'a, '_> {
             if self.round.is_full() || self.emptied.contains(&id) || self.is_about_to_return(slot) {
                 continue;
             }
-            let may_still_run = slot.main.vacancy().and_then(|it| it.not_before).is_some_and(|at| self.round.now < at);
+            let may_still_run =
+                slot.main.vacancy().and_then(|it| it.not_before).is_some_and(|at| self.round.now < at);
             let may_skip_ahead = version != self.current && self.budget > 0 && !may_still_run;
             // A node's slot has no other node to fall back on, and finished work no older version.
             let has_fallback = matches!(id, SlotId::Number(_)) && slot.main != Seat::Finished;
@@ -42,17 +43,28 @@ impl<'a> GroupPass<'a, '_> {
     pub(super) fn open_slots(&mut self) {
         let (slots, count) = (&self.group.slots, self.job.count(&self.spec.name));
         if self.job.spec().is_per_node() {
-            return if count > 0 { self.open_on_every_node() };
+            return if count > 0 {
+                self.open_on_every_node()
+            };
         }
         let stored = slots.len() as u32;
         // Slots mostly open in order, and then there is no need to look for gaps.
-        let is_gapless = self.group.opened() == stored && slots.get_max().is_none_or(|(id, _)| id.number() < stored);
-        let first = if self.group.opened() >= count { count } else if is_gapless { stored } else { 0 };
+        let is_gapless =
+            self.group.opened() == stored && slots.get_max().is_none_or(|(id, _)| id.number() < stored);
+        let first = if self.group.opened() >= count {
+            count
+        } else if is_gapless {
+            stored
+        } else {
+            0
+        };
         for id in (first..count).map(SlotId::Number) {
             if self.round.is_full() {
                 return;
             }
-            if slots.get(&id).is_none_or(is_closed) && self.place_or_note(id, Role::Main, self.current, &Seat::Empty) {
+            if slots.get(&id).is_none_or(is_closed)
+                && self.place_or_note(id, Role::Main, self.current, &Seat::Empty)
+            {
                 self.budget = self.budget.saturating_sub(1);
             }
         }
@@ -64,7 +76,9 @@ impl<'a> GroupPass<'a, '_> {
         let Some((_, spec)) = spec else { return false };
         let Some(vacancy) = seat.vacancy() else { return true };
         let wait = match vacancy.retry(&spec.reschedule_policy) {
-            Retry::At(at) if !self.reached(at) => Wait::Retry { slot, at, after_failure: vacancy.failed_at.is_some() },
+            Retry::At(at) if !self.reached(at) => {
+                Wait::Retry { slot, at, after_failure: vacancy.failed_at.is_some() }
+            }
             Retry::At(_) | Retry::Now => return true,
             Retry::Never => Wait::NoRetries { slot },
         };
@@ -86,7 +100,13 @@ impl<'a> GroupPass<'a, '_> {
         spot.map(|spot| self.fill(slot, role, version, spot)).is_some()
     }
 
-    pub(super) fn fill(&mut self, slot: SlotId, role: Role, version: Version, Spot { node, ports, score }: Spot) {
+    pub(super) fn fill(
+        &mut self,
+        slot: SlotId,
+        role: Role,
+        version: Version,
+        Spot { node, ports, score }: Spot,
+    ) {
         self.intend(slot, Intent::Place(Placing { role, version, node, ports, score }));
     }
 
@@ -94,7 +114,8 @@ impl<'a> GroupPass<'a, '_> {
     fn find_spot(&mut self, version: Version, vacancy: Option<&Vacancy>) -> Option<Spot> {
         let (state, (_, spec)) = (self.round.state, self.job.group_spec(version, &self.spec.name)?);
         let (placer, ledger) = self.placer(version)?;
-        let home = vacancy.filter(|_| spec.ephemeral_disk.is_sticky()).and_then(|vacancy| state.node(vacancy.node));
+        let home =
+            vacancy.filter(|_| spec.ephemeral_disk.is_sticky()).and_then(|vacancy| state.node(vacancy.node));
         let failed_on = vacancy.filter(|vacancy| vacancy.failed_at.is_some()).map(|vacancy| vacancy.node);
         home.and_then(|home| placer.place_on(home, ledger).ok()).or_else(|| placer.place(ledger, failed_on))
     }

@@ -59,7 +59,8 @@ impl<'a, 'r> GroupPass<'a, 'r> {
             needs: Needs::default(),
         };
         pass.apply_rules();
-        let shortfall = pass.short.and_then(|(version, count)| Some(pass.placers.get(&version)?.shortfall(count)));
+        let shortfall =
+            pass.short.and_then(|(version, count)| Some(pass.placers.get(&version)?.shortfall(count)));
         Some(Needs { shortfall, ..pass.needs })
     }
 

@@ -8,7 +8,8 @@ use crate::{ledger::Ledger, placer::Placer, why::Wait};
 impl<'a> GroupPass<'a, '_> {
     /// Every slot that is at the current version and not yet proven uses up one of `max_parallel`.
     pub(super) fn starting_budget(&self, older: u32) -> u32 {
-        let rollout = self.job.active_deployment().and_then(|deployment| deployment.groups.get(&self.spec.name));
+        let rollout =
+            self.job.active_deployment().and_then(|deployment| deployment.groups.get(&self.spec.name));
         match (self.gate, rollout) {
             (Gate::Open, _) => u32::MAX,
             (Gate::Rolling, Some(rollout)) => {
@@ -25,7 +26,9 @@ impl<'a> GroupPass<'a, '_> {
         let mut to_replace = Vec::new();
         for (id, slot) in self.group.unsettled() {
             let is_due = self.is_older(slot) && !self.emptied.contains(&id);
-            let Some(holder) = self.holder(slot).filter(|holder| is_due && holder.is_present()) else { continue };
+            let Some(holder) = self.holder(slot).filter(|holder| is_due && holder.is_present()) else {
+                continue;
+            };
             if upgrades.needs_replacement(slot) {
                 to_replace.push(holder);
             } else {
@@ -47,8 +50,11 @@ impl<'a> GroupPass<'a, '_> {
         let mut ledger = self.round.ledger.clone();
         let mut placer = Placer::new(self.round.state, self.job.spec(), self.spec, self.round.mint(self.job));
         // A node's slot competes with no other slot.
-let is_promised = |(id, slot): &(SlotId, &Slot)| matches!((id, &slot.main), (SlotId::Number(_), Seat::Leaving(_))) && slot.version == Some(self.current);
-for (_, slot) in self.group.unsettled().filter(is_promised) {
+        let is_promised = |(id, slot): &(SlotId, &Slot)| {
+            matches!((id, &slot.main), (SlotId::Number(_), Seat::Leaving(_)))
+                && slot.version == Some(self.current)
+        };
+        for (_, slot) in self.group.unsettled().filter(is_promised) {
             if let Some(leaving) = self.holder(slot) {
                 self.rehearse(leaving, &mut placer, &mut ledger);
             }
@@ -80,7 +86,8 @@ for (_, slot) in self.group.unsettled().filter(is_promised) {
             (Ok(_), _) => true,
             (Err(_), SlotId::Number(_)) => placer.place(&mut without, None).is_some(),
             (Err(obstacle), SlotId::Node(_)) => {
-                let can_preempt = obstacle.is_lack_of_room() && placer.make_room(node, &mut without).is_some();
+                let can_preempt =
+                    obstacle.is_lack_of_room() && placer.make_room(node, &mut without).is_some();
                 if !can_preempt {
                     placer.rule_out(node, obstacle, &without);
                 }

@@ -14,7 +14,8 @@ pub fn describe_shortfall(group: &str, Shortfall { allocations, obstacles, neare
     }
     let mut obstacles: Vec<_> = obstacles.iter().collect();
     obstacles.sort_by_key(|(_, nodes)| Reverse(*nodes));
-    let causes: Vec<String> = obstacles.into_iter().map(|(obstacle, nodes)| cause(obstacle, *nodes)).collect();
+    let causes: Vec<String> =
+        obstacles.into_iter().map(|(obstacle, nodes)| cause(obstacle, *nodes)).collect();
     let nearest = nearest.as_ref().map(nearest_miss).unwrap_or_default();
     format!("{what}: {}.{nearest}", causes.join("; "))
 }
@@ -50,6 +51,9 @@ fn cause(obstacle: &Obstacle, nodes: u32) -> String {
 
 fn nearest_miss(NearMiss { node_name, lacks: Room { cpu_mhz, memory_mb, disk_mb } }: &NearMiss) -> String {
     let amounts = [(cpu_mhz, "MHz of cpu"), (memory_mb, "MB of memory"), (disk_mb, "MB of disk")];
-    let lacking = amounts.into_iter().filter(|(amount, _)| **amount > 0).map(|(amount, unit)| format!("{amount} {unit}"));
+    let lacking = amounts
+        .into_iter()
+        .filter(|(amount, _)| **amount > 0)
+        .map(|(amount, unit)| format!("{amount} {unit}"));
     format!(" The nearest miss, {node_name}, lacks {}.", lacking.collect::<Vec<_>>().join(" and "))
 }

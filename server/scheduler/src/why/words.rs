@@ -21,10 +21,14 @@ impl Words<'_> {
         } else if let Some(schedule) = job.schedule() {
             match schedule.next_after(job.launched_until) {
                 Some(at) => format!("The job is periodic, and launches next {}.", self.when(at)),
-                None => "The job is periodic, but its schedule is disabled or has no more launches.".to_owned(),
+                None => {
+                    "The job is periodic, but its schedule is disabled or has no more launches.".to_owned()
+                }
             }
         } else {
-            job.spec().is_template().then(|| "The job is parameterized: it runs when it is dispatched.".to_owned())?
+            job.spec()
+                .is_template()
+                .then(|| "The job is parameterized: it runs when it is dispatched.".to_owned())?
         })
     }
 
@@ -33,16 +37,23 @@ impl Words<'_> {
         let version = deployment.spec.version;
         match deployment.status {
             DeploymentStatus::Running => deployment.deadline().map(|at| {
-                format!("The rollout of version {version} fails {} unless an allocation turns healthy.", self.when(at))
+                format!(
+                    "The rollout of version {version} fails {} unless an allocation turns healthy.",
+                    self.when(at)
+                )
             }),
-            DeploymentStatus::Paused => Some(format!("The rollout of version {version} is paused. Resume it to go on.")),
+            DeploymentStatus::Paused => {
+                Some(format!("The rollout of version {version} is paused. Resume it to go on."))
+            }
             DeploymentStatus::Failed { cause, .. } if job.halted => {
                 let cause = match cause {
                     FailureCause::UnhealthyAllocation => "an allocation was unhealthy",
                     FailureCause::ProgressDeadline => "it reached its progress deadline",
                     FailureCause::Operator => "an operator failed it",
                 };
-                Some(format!("The rollout of version {version} failed: {cause}. Run the job again, or revert it."))
+                Some(format!(
+                    "The rollout of version {version} failed: {cause}. Run the job again, or revert it."
+                ))
             }
             _ => None,
         }
@@ -52,16 +63,30 @@ impl Words<'_> {
         Some(match wait {
             Wait::Retry { slot, at, after_failure } => {
                 let cause = if after_failure { "failed" } else { "may still run on a silent node" };
-                (Topic::Retry, format!("{} {cause}, and is placed again {}.", self.slot(group, slot), self.when(at)))
+                (
+                    Topic::Retry,
+                    format!("{} {cause}, and is placed again {}.", self.slot(group, slot), self.when(at)),
+                )
             }
             Wait::NoRetries { slot } => {
                 let slot = self.slot(group, slot);
-                (Topic::Retry, format!("{slot} failed, and its reschedule policy allows no more tries. Retry the job, or edit it."))
+                (
+                    Topic::Retry,
+                    format!(
+                        "{slot} failed, and its reschedule policy allows no more tries. Retry the job, or edit it."
+                    ),
+                )
             }
             Wait::Gate { gate, older } => (Topic::Rollout, self.gate(group, gate, older)?),
             Wait::MaxParallel { waiting } => {
-                let (waiting, limit) = (counted(waiting, "allocation"), self.job.spec().group(group)?.update.max_parallel());
-                (Topic::Rollout, format!("{waiting} of {group} will be replaced as new ones turn healthy, {limit} at a time."))
+                let (waiting, limit) =
+                    (counted(waiting, "allocation"), self.job.spec().group(group)?.update.max_parallel());
+                (
+                    Topic::Rollout,
+                    format!(
+                        "{waiting} of {group} will be replaced as new ones turn healthy, {limit} at a time."
+                    ),
+                )
             }
             Wait::Drain { holder, deadline } => {
                 let after = match self.job.spec().job_type {
@@ -70,7 +95,10 @@ impl Words<'_> {
                     _ => "when it has finished",
                 };
                 let latest = deadline.map(|at| format!(", or {}", self.when(at))).unwrap_or_default();
-                (Topic::Drain, format!("{} leaves its draining node {after}{latest}.", self.allocation(holder)))
+                (
+                    Topic::Drain,
+                    format!("{} leaves its draining node {after}{latest}.", self.allocation(holder)),
+                )
             }
             Wait::Absent { absentee, until } => {
                 let outcome = until.map_or("It is not replaced unless you stop it".to_owned(), |until| {
@@ -84,10 +112,15 @@ impl Words<'_> {
     fn gate(&self, group: &str, gate: Gate, older: u32) -> Option<String> {
         if let Gate::Canaries(wanted) = gate {
             let healthy = self.job.active_deployment()?.groups.get(group)?.healthy;
-            let next = if healthy >= wanted { "Promote the job to go on" } else { "It can be promoted when all are" };
+            let next = if healthy >= wanted {
+                "Promote the job to go on"
+            } else {
+                "It can be promoted when all are"
+            };
             return Some(format!("{group} has {healthy} of {wanted} canaries healthy. {next}."));
         }
-        (older > 0).then(|| format!("{group} still has {} at an older version.", counted(older as usize, "slot")))
+        (older > 0)
+            .then(|| format!("{group} still has {} at an older version.", counted(older as usize, "slot")))
     }
 
     pub(super) fn allocation(&self, allocation: &Allocation) -> String {
@@ -99,7 +132,10 @@ impl Words<'_> {
         match slot {
             SlotId::Number(number) => format!("{group}[{number}]"),
             SlotId::Node(id) => {
-                format!("{group} on {}", self.state.node(id).map_or(id.short(), |node| node.fingerprint.name.clone()))
+                format!(
+                    "{group} on {}",
+                    self.state.node(id).map_or(id.short(), |node| node.fingerprint.name.clone())
+                )
             }
         }
     }

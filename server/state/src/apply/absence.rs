@@ -11,7 +11,8 @@ use crate::{Allocation, Seat, Status, StopCause, StopOrder, Urgency};
 
 impl Transaction<'_> {
     pub(super) fn lose(&mut self, id: AllocId) {
-        let order = StopOrder { cause: StopCause::NodeLost, urgency: Urgency::SkipShutdownDelay, at: self.now.at };
+        let order =
+            StopOrder { cause: StopCause::NodeLost, urgency: Urgency::SkipShutdownDelay, at: self.now.at };
         self.edit_allocation(id, |allocation| {
             allocation.status = Status::Lost;
             allocation.stop.get_or_insert(order);
@@ -24,7 +25,10 @@ impl Transaction<'_> {
         let Some((job, group)) = self.state.group_spec(allocation) else { return };
         let (policy, is_per_node) = (group.on_disconnect(), job.is_per_node());
         let may_return = !policy.lost_after.is_zero() || !policy.replace;
-        let other = self.slot_of(allocation).and_then(|slot| slot.away).and_then(|other| self.state.allocation(other));
+        let other = self
+            .slot_of(allocation)
+            .and_then(|slot| slot.away)
+            .and_then(|other| self.state.allocation(other));
         let steps_away = policy.replace && !is_per_node && other.is_none_or(|other| other.id() != id);
         // A slot waits for one absentee, the latest, unless one that is stopping still has that place.
         let has_no_place = steps_away && other.is_some_and(|other| other.stop.is_some());
@@ -53,9 +57,10 @@ impl Transaction<'_> {
         let policy = self.state.group_spec(&original).map(|(_, group)| group.on_disconnect().reconcile);
         let stays = slot.version == Some(original.spec.version)
             && slot.main != Seat::Finished
-            && rival.filter(|rival| rival.is_present()).zip(policy).is_none_or(|(rival, policy)| {
-                prevails(&original, rival, policy)
-            });
+            && rival
+                .filter(|rival| rival.is_present())
+                .zip(policy)
+                .is_none_or(|(rival, policy)| prevails(&original, rival, policy));
 
         let rival = rival.map(Allocation::id);
         if stays {
@@ -69,7 +74,8 @@ impl Transaction<'_> {
 
 fn prevails(original: &Allocation, replacement: &Allocation, policy: Reconcile) -> bool {
     let running_since = |allocation: &Allocation| {
-        let tasks = allocation.observed.as_ref().filter(|_| allocation.status == Status::Running)?.tasks.values();
+        let tasks =
+            allocation.observed.as_ref().filter(|_| allocation.status == Status::Running)?.tasks.values();
         tasks.filter_map(|task| task.started_at).max()
     };
     match (policy, running_since(original), running_since(replacement)) {

@@ -10,8 +10,8 @@ use drover_jobspec::{
 
 use super::Transaction;
 use crate::{
-    Allocation, Judgement, Node, NodeReports, Observed, Outcome, Refusal, Seat, Slot, Stamp, Status, StopCause,
-    StopOrder, Trigger, Urgency, Vacancy,
+    Allocation, Judgement, Node, NodeReports, Observed, Outcome, Refusal, Seat, Slot, Stamp, Status,
+    StopCause, StopOrder, Trigger, Urgency, Vacancy,
 };
 
 impl Transaction<'_> {
@@ -43,7 +43,8 @@ impl Transaction<'_> {
         for report in reports.into_iter().filter(|_| is_ready) {
             let (id, mut is_back) = (report.id, false);
             self.edit_allocation(id, |allocation| {
-                let is_newer = allocation.observed.as_ref().is_none_or(|seen| seen.sequence < report.sequence);
+                let is_newer =
+                    allocation.observed.as_ref().is_none_or(|seen| seen.sequence < report.sequence);
                 if allocation.node == node && is_newer {
                     is_back = allocation.silent_since.take().is_some();
                     observe(allocation, report, now);
@@ -107,7 +108,8 @@ impl Transaction<'_> {
 
     /// All that the next holder of `left`'s seat needs to know.
     pub(super) fn vacancy(&self, left: &Allocation, failed_at: Option<Timestamp>) -> Seat {
-        let is_same_version = left.is_canary() || self.slot_of(left).is_some_and(|it| it.version == Some(left.spec.version));
+        let is_same_version =
+            left.is_canary() || self.slot_of(left).is_some_and(|it| it.version == Some(left.spec.version));
         // Its agent stops it after this long, and it must not run twice.
         let stop_after = self.state.group_spec(left).map(|(_, group)| group.on_disconnect().stop_after);
         let is_out_of_reach = !self.state.node(left.node).is_some_and(Node::is_ready);
@@ -146,9 +148,10 @@ impl Transaction<'_> {
         let vacancy = self.vacancy(ended, (!was_asked_to).then_some(now.at));
         let Some(job) = self.job_mut(ended.spec.job) else { return };
         job.history.insert((now.index, id));
-        let is_on_trial = job.active_deployment().is_some_and(|deployment| ended.is_on_trial_in(deployment.id));
+        let is_on_trial =
+            job.active_deployment().is_some_and(|deployment| ended.is_on_trial_in(deployment.id));
         let has_finished = job.spec().is_finite() && ended.status == Status::Complete && !was_asked_to;
-        
+
         self.edit_slot_of(ended, |slot| {
             if slot.second.holder() == Some(id) {
                 slot.second = if is_on_trial && ended.is_canary() { vacancy } else { Seat::Empty };
@@ -157,7 +160,7 @@ impl Transaction<'_> {
             }
             if has_finished && slot.version == Some(ended.spec.version) {
                 let replacement = mem::replace(&mut slot.main, Seat::Finished).holder();
-slot.away = slot.away.or(replacement);
+                slot.away = slot.away.or(replacement);
             }
         });
         // Of an absentee and its replacement, the first to finish leaves the other nothing to do.
@@ -190,7 +193,8 @@ fn observe(allocation: &mut Allocation, report: Report, now: Stamp) {
     let quit_unasked = allocation.has_ended() && allocation.stop.is_none();
     if let Some(trial) = allocation.trial.as_mut().filter(|trial| trial.judgement.is_none()) {
         let verdict = verdict.filter(|verdict| verdict.deployment == trial.deployment);
-        let health = if quit_unasked { Some(Health::Unhealthy) } else { verdict.map(|verdict| verdict.health) };
+        let health =
+            if quit_unasked { Some(Health::Unhealthy) } else { verdict.map(|verdict| verdict.health) };
         trial.judgement = health.map(|health| Judgement { health, stamp: now });
     }
 }

@@ -32,7 +32,11 @@ impl Transaction<'_> {
         let is_fresh = move |known: &Token| now.since(known.at) < TOKEN_LIFE;
         let mut known = parent.tokens.iter().filter(|known| is_fresh(known));
         if let Some(known) = token.as_ref().and_then(|token| known.rfind(|known| known.token == *token)) {
-            return Ok(Receipt { index: self.now.index, child: Some(known.child.clone()), ..Receipt::default() });
+            return Ok(Receipt {
+                index: self.now.index,
+                child: Some(known.child.clone()),
+                ..Receipt::default()
+            });
         }
         let prefix = prefix.map(|prefix| format!("{prefix}-")).unwrap_or_default();
         let id = format!("{}/dispatch-{prefix}{}-{suffix}", name.id, now.0 / NANOS_PER_SECOND);
@@ -90,7 +94,9 @@ impl Transaction<'_> {
             return Err(Refusal::NameTaken(name.id));
         }
         let child = self.create_job(name.clone(), Arc::new(spec), Some(parent));
-        if let Some(parent) = self.job_mut(parent) { parent.children.insert(child); }
+        if let Some(parent) = self.job_mut(parent) {
+            parent.children.insert(child);
+        }
         Ok(Receipt { child: Some(name.id), ..self.submitted(child) })
     }
 }

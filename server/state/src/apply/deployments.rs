@@ -18,7 +18,9 @@ impl Transaction<'_> {
     pub(super) fn start_deployment(&mut self, incarnation: Incarnation) {
         let Some(job) = self.state.job(incarnation) else { return };
         let groups: BTreeMap<_, _> = (job.spec().task_groups.iter())
-            .filter(|group| job.count(&group.name) > 0 && !job.spec().is_finite() && group.update.max_parallel() > 0)
+            .filter(|group| {
+                job.count(&group.name) > 0 && !job.spec().is_finite() && group.update.max_parallel() > 0
+            })
             .map(|group| (group.name.clone(), rollout(self.state, job, group)))
             .collect();
         if groups.is_empty() {
@@ -85,7 +87,7 @@ impl Transaction<'_> {
 
     /// Moves the active deployment on as far as its totals allow.
     pub(super) fn review_deployment(&mut self, job: Incarnation) {
-self.count_nodes(job);
+        self.count_nodes(job);
         let Some(deployment) = self.running_deployment(job) else { return self.keep_deadlines(job) };
         let groups = || deployment.groups.iter();
         let canaries = || groups().filter(|(_, group)| group.needs_promotion());
@@ -158,7 +160,8 @@ self.count_nodes(job);
             })
             .collect();
         for (name, total) in changed {
-            let rollout = self.deployment_mut(incarnation).and_then(|deployment| deployment.groups.get_mut(&name));
+            let rollout =
+                self.deployment_mut(incarnation).and_then(|deployment| deployment.groups.get_mut(&name));
             rollout.into_iter().for_each(|rollout| rollout.desired_total = total);
         }
     }
@@ -193,7 +196,8 @@ fn rollout(state: &State, job: &JobRecord, group: &TaskGroup) -> GroupRollout {
     let update = &group.update;
     let mut upgrades = Upgrades::new(state, job, group);
     let mut slots = job.groups.get(&group.name).into_iter().flat_map(|group| group.slots.values());
-    let has_canaries = update.canary() > 0 && !job.spec().is_per_node() && slots.any(|slot| upgrades.is_outdated(slot));
+    let has_canaries =
+        update.canary() > 0 && !job.spec().is_per_node() && slots.any(|slot| upgrades.is_outdated(slot));
     GroupRollout {
         desired_total: group.count(),
         desired_canaries: if has_canaries { update.canary() } else { 0 },

@@ -10,8 +10,8 @@ use drover_jobspec::{
 
 use super::Transaction;
 use crate::{
-    Cancellation, DeploymentStatus, JobName, JobRecord, JobStatus, JobVersion, Outcome, Receipt, Refusal, SlotId, StopCause,
-    Trigger, Urgency,
+    Cancellation, DeploymentStatus, JobName, JobRecord, JobStatus, JobVersion, Outcome, Receipt, Refusal,
+    SlotId, StopCause, Trigger, Urgency,
 };
 
 impl Transaction<'_> {
@@ -27,12 +27,12 @@ impl Transaction<'_> {
         }
         let existing = self.state.job_named(&name);
         check(check_index, existing.map(JobRecord::spec_index).unwrap_or_default())?;
-let Some(job) = existing else {
+        let Some(job) = existing else {
             let incarnation = self.create_job(name, spec, None);
             return Ok(self.submitted(incarnation));
         };
         check_kind(job, &spec)?;
-if preserve_counts {
+        if preserve_counts {
             for group in &mut Arc::make_mut(&mut spec).task_groups {
                 group.count = job.spec().group(&group.name).map_or(group.count, |known| known.count);
             }
@@ -56,7 +56,7 @@ if preserve_counts {
         }
         let target = job.versions().find(|shown| shown.version == to).ok_or(Refusal::UnknownVersion(to))?;
         check_kind(job, &target.spec)?;
-let (incarnation, spec) = (job.incarnation, target.spec.clone());
+        let (incarnation, spec) = (job.incarnation, target.spec.clone());
         self.run_version(incarnation, spec);
         Ok(self.submitted(incarnation))
     }
@@ -133,7 +133,8 @@ let (incarnation, spec) = (job.incarnation, target.spec.clone());
                 if id.number() >= count || matches!(id, SlotId::Node(_)) != is_per_node {
                     slot.close();
                     // A canary answers to its deployment, but a stop's urgency is for everything.
-                    surplus.extend(slot.holders().filter(|id| is_stopped || slot.second.holder() != Some(*id)));
+                    surplus
+                        .extend(slot.holders().filter(|id| is_stopped || slot.second.holder() != Some(*id)));
                 }
             });
         }
@@ -142,14 +143,25 @@ let (incarnation, spec) = (job.incarnation, target.spec.clone());
         }
     }
 
-    pub(super) fn create_job(&mut self, name: JobName, spec: Arc<Job>, parent: Option<Incarnation>) -> Incarnation {
+    pub(super) fn create_job(
+        &mut self,
+        name: JobName,
+        spec: Arc<Job>,
+        parent: Option<Incarnation>,
+    ) -> Incarnation {
         let incarnation = self.state.header.last_incarnation.next();
         self.state.header.last_incarnation = incarnation;
         let job = JobRecord {
             incarnation,
             name: name.clone(),
             purged: false,
-            current: JobVersion { version: Version(0), spec, stopped: false, stable: false, submitted: self.now },
+            current: JobVersion {
+                version: Version(0),
+                spec,
+                stopped: false,
+                stable: false,
+                submitted: self.now,
+            },
             earlier: Default::default(),
             fallback: None,
             halted: false,
@@ -181,7 +193,8 @@ let (incarnation, spec) = (job.incarnation, target.spec.clone());
     pub(super) fn add_version(&mut self, incarnation: Incarnation, spec: Arc<Job>, stopped: bool) {
         let submitted = self.now;
         let Some(job) = self.decide(incarnation) else { return };
-        let next = JobVersion { version: job.current.version.next(), spec, stopped, stable: false, submitted };
+        let next =
+            JobVersion { version: job.current.version.next(), spec, stopped, stable: false, submitted };
         let previous = mem::replace(&mut job.current, next);
         job.earlier.insert(previous.version, previous);
         (job.halted, job.finished, job.launched_until) = (false, None, job.launched_until.max(submitted.at));
@@ -225,7 +238,9 @@ let (incarnation, spec) = (job.incarnation, target.spec.clone());
 }
 
 pub(super) fn check(expected: Option<Index>, actual: Index) -> Result<(), Refusal> {
-    expected.filter(|it| *it != actual).map_or(Ok(()), |expected| Err(Refusal::StaleCheckIndex { expected, actual }))
+    expected
+        .filter(|it| *it != actual)
+        .map_or(Ok(()), |expected| Err(Refusal::StaleCheckIndex { expected, actual }))
 }
 
 /// Each kind has slots of its own shape, so one can't roll over into another.

@@ -34,7 +34,8 @@ impl State {
             changes,
             now: Stamp { index, at },
             mint: Mint::new(key.0.as_u128() ^ u128::from(index.0)),
-            touched: BTreeSet::new(), emptying: BTreeSet::new(),
+            touched: BTreeSet::new(),
+            emptying: BTreeSet::new(),
         };
         let outcome = transaction.run(command);
         transaction.settle();
@@ -58,8 +59,8 @@ struct Transaction<'a> {
     mint: Mint,
     /// The jobs that have changed and are yet to be settled.
     touched: BTreeSet<Incarnation>,
-/// The nodes whose drain, if they have one, may be over.
-emptying: BTreeSet<NodeId>,
+    /// The nodes whose drain, if they have one, may be over.
+    emptying: BTreeSet<NodeId>,
 }
 
 impl Transaction<'_> {
@@ -73,19 +74,25 @@ impl Transaction<'_> {
             }
             Command::Revert { job, to, check_version } => return self.revert(&job, to, check_version),
             Command::Stop { job, purge, urgency } => return self.stop_job(&job, purge, urgency),
-            Command::Scale { job, group, count, check_index } => return self.scale(&job, &group, count, check_index),
-Command::Restart { job, groups } => return self.restart(&job, groups),
-Command::Dispatch { job, meta, payload, token, prefix } => return self.dispatch(&job, &meta, payload, token, prefix),
-Command::Launch { job } => return self.force_launch(&job),
-Command::Evaluate { job, retry_now } => return self.evaluate(&job, retry_now),
+            Command::Scale { job, group, count, check_index } => {
+                return self.scale(&job, &group, count, check_index);
+            }
+            Command::Restart { job, groups } => return self.restart(&job, groups),
+            Command::Dispatch { job, meta, payload, token, prefix } => {
+                return self.dispatch(&job, &meta, payload, token, prefix);
+            }
+            Command::Launch { job } => return self.force_launch(&job),
+            Command::Evaluate { job, retry_now } => return self.evaluate(&job, retry_now),
             Command::StopAllocation { id, urgency } => return self.stop_by_operator(id, urgency),
             Command::Steer { deployment, steering } => return self.steer(deployment, steering),
             Command::RegisterNode { id, fingerprint } => self.register_node(id, fingerprint),
             Command::MarkDown(silences) => silences.into_iter().for_each(|silence| self.mark_down(silence)),
             Command::PurgeNode { id } => self.purge_node(id)?,
             Command::SetEligibility { node, eligible } => self.set_eligibility(node, eligible)?,
-Command::Drain { node, request, make_eligible, meta } => self.drain(node, request, make_eligible, meta)?,
-Command::Report(batches) => batches.into_iter().for_each(|batch| self.take_reports(batch)),
+            Command::Drain { node, request, make_eligible, meta } => {
+                self.drain(node, request, make_eligible, meta)?
+            }
+            Command::Report(batches) => batches.into_iter().for_each(|batch| self.take_reports(batch)),
             Command::Schedule(plans) => plans.into_iter().for_each(|plan| self.carry_out(plan)),
             Command::Collect(garbage) => garbage.into_iter().for_each(|garbage| self.collect(garbage)),
         }

@@ -43,7 +43,7 @@ impl Transaction<'_> {
             return Err(Refusal::NamespaceInUse { namespace: name, job: job.name.id.clone() });
         }
         // Children first.
-for job in jobs.into_iter().rev().map(|job| job.incarnation).collect::<Vec<_>>() {
+        for job in jobs.into_iter().rev().map(|job| job.incarnation).collect::<Vec<_>>() {
             self.remove_job(job);
         }
         self.state.namespaces.remove(&name);

@@ -17,7 +17,16 @@ impl Transaction<'_> {
             Some(known) => Node { fingerprint, status, ..known.clone() },
             None => {
                 let (created, modified, assignments_index) = (now, now, now.index);
-                Node { id, fingerprint, status, eligible: true, drain: None, created, modified, assignments_index }
+                Node {
+                    id,
+                    fingerprint,
+                    status,
+                    eligible: true,
+                    drain: None,
+                    created,
+                    modified,
+                    assignments_index,
+                }
             }
         };
         if self.put_node(node) {
@@ -73,7 +82,9 @@ impl Transaction<'_> {
                 spares_system,
                 meta,
             }),
-            None => active.map(|it| Drain { status: DrainStatus::Cancelled, updated: now, ..it }).or(node.drain),
+            None => {
+                active.map(|it| Drain { status: DrainStatus::Cancelled, updated: now, ..it }).or(node.drain)
+            }
         };
         self.put_node(node);
         let jobs = self.live_on(id).into_iter().map(|allocation| allocation.spec.job);
@@ -84,13 +95,15 @@ impl Transaction<'_> {
 
     /// A drain stays open until the last exit is confirmed.
     pub(super) fn review_drain(&mut self, id: NodeId) {
-        let Some((node, drain)) = self.state.node(id).and_then(|node| Some((node, node.active_drain()?))) else {
+        let Some((node, drain)) = self.state.node(id).and_then(|node| Some((node, node.active_drain()?)))
+        else {
             return;
         };
         // System jobs leave last, and may have been waiting for this.
         self.changes.fleet_changed = true;
         let must_leave = |allocation: &Allocation| {
-            !allocation.has_ended() && self.state.spec(allocation.spec).is_some_and(|job| node.drain_of(job).is_some())
+            !allocation.has_ended()
+                && self.state.spec(allocation.spec).is_some_and(|job| node.drain_of(job).is_some())
         };
         if !self.state.allocations_on(id).any(must_leave) {
             let drain = Drain { status: DrainStatus::Complete, updated: self.now.at, ..drain.clone() };

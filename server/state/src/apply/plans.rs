@@ -6,8 +6,8 @@ use drover_jobspec::runtime::{AllocId, EvalId, Incarnation, Index, Placement, Sp
 
 use super::Transaction;
 use crate::{
-    Allocation, FailureCause, Findings, Intent, JobRecord, Placing, Plan, Role, Seat, Slot, SlotId, SlotIntent, Status,
-    StopCause, Trial, Urgency,
+    Allocation, FailureCause, Findings, Intent, JobRecord, Placing, Plan, Role, Seat, Slot, SlotId,
+    SlotIntent, Status, StopCause, Trial, Urgency,
 };
 
 /// One slot of one job, and what the plan for it saw.
@@ -37,7 +37,8 @@ impl Transaction<'_> {
         let mut all_held = true;
         for (group, intents) in intents {
             for SlotIntent { slot, intent } in intents {
-                all_held &= self.follow(Step { job, group: &group, slot, seen, evaluation }, intent).is_some();
+                all_held &=
+                    self.follow(Step { job, group: &group, slot, seen, evaluation }, intent).is_some();
             }
         }
         if let Some(Findings { unplaced, is_finished }) = findings.filter(|_| all_held) {
@@ -80,7 +81,9 @@ impl Transaction<'_> {
             Intent::Close => {
                 let slot = self.state.job(step.job)?.slot(step.group, step.slot)?.clone();
                 // It may have finished meanwhile, which is not to be forgotten.
-                (slot.main != Seat::Finished || slot.version != Some(self.state.job(step.job)?.current.version)).then_some(())?;
+                (slot.main != Seat::Finished
+                    || slot.version != Some(self.state.job(step.job)?.current.version))
+                .then_some(())?;
                 self.edit_slot(step, Slot::close)?;
                 slot.holders().for_each(|id| self.order_stop(id, StopCause::NotNeeded, Urgency::Graceful));
             }
@@ -100,13 +103,18 @@ impl Transaction<'_> {
     fn advance(&mut self, step: Step, holder: AllocId) -> Option<&JobRecord> {
         self.state.allocation(holder).filter(|holder| holder.is_present())?;
         let job = self.state.job(step.job)?;
-        let version = (job.slot(step.group, step.slot)?.main == Seat::Held(holder)).then_some(job.current.version)?;
+        let version =
+            (job.slot(step.group, step.slot)?.main == Seat::Held(holder)).then_some(job.current.version)?;
         self.edit_slot(step, |slot| slot.version = Some(version))?;
         self.state.job(step.job)
     }
 
     /// The allocation that a placement would make, if its seat is free and its node can take it.
-    fn draft(&mut self, step: Step, Placing { role, version, node, ports, score }: Placing) -> Option<Allocation> {
+    fn draft(
+        &mut self,
+        step: Step,
+        Placing { role, version, node, ports, score }: Placing,
+    ) -> Option<Allocation> {
         let job = self.state.job(step.job)?;
         let slot = job.slot(step.group, step.slot).cloned().unwrap_or_default();
         // A new version starts with a clean record.
@@ -115,7 +123,8 @@ impl Transaction<'_> {
         (seat.holder().is_none() && !(is_same_version && *seat == Seat::Finished)).then_some(())?;
 
         // A node that is as the scheduler saw it still meets the job's constraints.
-        let node = self.state.node(node).filter(|node| node.is_ready() && node.modified.index <= step.seen)?;
+        let node =
+            self.state.node(node).filter(|node| node.is_ready() && node.modified.index <= step.seen)?;
         let (_, group) = job.group_spec(version, step.group)?;
         let (room, sockets) = (group.room(), ports.iter().map(|port| (port.address, port.value)));
         self.state.usage(node.id).admits(node.fingerprint.allocatable(), room, sockets).ok()?;
@@ -141,7 +150,9 @@ impl Transaction<'_> {
             evaluation: step.evaluation,
             previous: vacancy.map(|vacancy| vacancy.allocation),
             next: None,
-            attempts: record.map(|it| it.attempts_after(self.now.at, &group.reschedule_policy)).unwrap_or_default(),
+            attempts: record
+                .map(|it| it.attempts_after(self.now.at, &group.reschedule_policy))
+                .unwrap_or_default(),
             stop: None,
             trial: trial(job, step.group, version, role),
             status: Status::Pending,
@@ -157,7 +168,9 @@ impl Transaction<'_> {
 
     fn seat(&mut self, step: Step, role: Role, allocation: Allocation) -> Option<()> {
         self.edit_slot(step, |slot| match role {
-            Role::Main => (slot.main, slot.version) = (Seat::Held(allocation.id()), Some(allocation.spec.version)),
+            Role::Main => {
+                (slot.main, slot.version) = (Seat::Held(allocation.id()), Some(allocation.spec.version))
+            }
             Role::Canary => slot.second = Seat::Held(allocation.id()),
         })?;
         if let Some(previous) = allocation.previous.and_then(|id| self.state.allocations.get_mut(&id)) {
@@ -176,6 +189,7 @@ impl Transaction<'_> {
 
 /// An allocation is on trial if the active deployment is rolling out its version and group.
 fn trial(job: &JobRecord, group: &str, version: Version, role: Role) -> Option<Trial> {
-    let deployment = job.active_deployment().filter(|it| it.spec.version == version && it.groups.contains_key(group))?;
+    let deployment =
+        job.active_deployment().filter(|it| it.spec.version == version && it.groups.contains_key(group))?;
     Some(Trial { deployment: deployment.id, canary: role == Role::Canary, judgement: None })
 }

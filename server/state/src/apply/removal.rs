@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use drover_jobspec::{TaskGroup, runtime::{AllocId, Incarnation, NodeId, Version}};
+use drover_jobspec::{
+    TaskGroup,
+    runtime::{AllocId, Incarnation, NodeId, Version},
+};
 
 use super::Transaction;
 use crate::{Deployment, Evaluation, EvaluationStatus, Garbage, Group, JobRecord, JobStatus, Node};
@@ -21,8 +24,9 @@ impl Allowance {
             return Self::default();
         }
         // Enough to look back over two whole rollouts.
-        let size = |group: &TaskGroup| group.count().max(job.groups.get(&group.name).map_or(0, Group::opened));
-let slots: usize = job.spec().task_groups.iter().map(|group| size(group) as usize).sum();
+        let size =
+            |group: &TaskGroup| group.count().max(job.groups.get(&group.name).map_or(0, Group::opened));
+        let slots: usize = job.spec().task_groups.iter().map(|group| size(group) as usize).sum();
         Self { allocations: 100 + 2 * slots, deployments: 32, evaluations: 128 }
     }
 }
@@ -47,7 +51,11 @@ impl Transaction<'_> {
                 }
             }
             Garbage::Node(id) => {
-                if self.state.node(id).is_some_and(|node| !node.is_ready() && !self.state.is_disconnected(node)) {
+                if self
+                    .state
+                    .node(id)
+                    .is_some_and(|node| !node.is_ready() && !self.state.is_disconnected(node))
+                {
                     self.remove_node(id);
                 }
             }
@@ -56,7 +64,11 @@ impl Transaction<'_> {
 
     /// Removes a job and its subtree, if all of it has ended.
     pub(super) fn remove_job(&mut self, incarnation: Incarnation) {
-        if self.state.job(incarnation).is_none_or(|job| job.status() != JobStatus::Dead || !job.children.is_empty()) {
+        if self
+            .state
+            .job(incarnation)
+            .is_none_or(|job| job.status() != JobStatus::Dead || !job.children.is_empty())
+        {
             return;
         }
         self.trim_history(incarnation, Allowance::default());
@@ -75,9 +87,9 @@ impl Transaction<'_> {
 
     /// Its allocations have all ended. They belong to their jobs, and stay as history.
     pub(super) fn remove_node(&mut self, id: NodeId) {
-let was_ready = self.state.node(id).is_some_and(Node::is_ready);
+        let was_ready = self.state.node(id).is_some_and(Node::is_ready);
         self.state.nodes.remove(&id).iter().for_each(|node| self.state.fleet.remove(node));
-self.changes.fleet_changed |= was_ready;
+        self.changes.fleet_changed |= was_ready;
         self.state.header.tables.nodes = self.now.index;
         self.changes.nodes.insert(id);
     }
@@ -88,8 +100,8 @@ self.changes.fleet_changed |= was_ready;
         let (spec, is_purged, allowance) = (job.spec().clone(), job.purged, Allowance::of(job));
         job.groups.retain(|name, group| !group.slots.is_empty() || spec.group(name).is_some());
         // A parent's summary counts its children by status.
-job.parent.and_then(|parent| self.job_mut(parent));
-self.trim_history(incarnation, allowance);
+        job.parent.and_then(|parent| self.job_mut(parent));
+        self.trim_history(incarnation, allowance);
         if is_purged {
             self.remove_job(incarnation);
         }
@@ -132,7 +144,11 @@ self.trim_history(incarnation, allowance);
     }
 
     fn remove_allocation(&mut self, id: AllocId) {
-        let Some(ended) = self.state.allocation(id).filter(|it| !self.state.is_awaited(it)).and_then(|it| it.ended) else { return };
+        let Some(ended) =
+            self.state.allocation(id).filter(|it| !self.state.is_awaited(it)).and_then(|it| it.ended)
+        else {
+            return;
+        };
         let Some(allocation) = self.state.allocations.remove(&id) else { return };
         self.state.header.tables.allocations = self.now.index;
         self.state.hosting.forget(&allocation);

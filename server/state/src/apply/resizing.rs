@@ -11,7 +11,13 @@ use super::Transaction;
 use crate::{Gate, JobName, JobRecord, Outcome, Refusal, SlotId, StopCause, Urgency};
 
 impl Transaction<'_> {
-    pub(super) fn scale(&mut self, name: &JobName, group: &str, count: u32, check_index: Option<Index>) -> Outcome {
+    pub(super) fn scale(
+        &mut self,
+        name: &JobName,
+        group: &str,
+        count: u32,
+        check_index: Option<Index>,
+    ) -> Outcome {
         let job = self.running(name)?;
         super::jobs::check(check_index, job.spec_index())?;
         let mut spec = Job::clone(job.spec());
@@ -19,7 +25,10 @@ impl Transaction<'_> {
         let scaled = spec.task_groups.iter_mut().find(|it| it.name == group);
         let scaled = scaled.ok_or_else(|| Refusal::UnknownGroup(group.to_owned()))?;
         let policy = scaled.scaling.as_deref();
-        let (min, max) = (policy.and_then(|it| it.min).unwrap_or(0), policy.and_then(|it| it.max).unwrap_or(most).min(most));
+        let (min, max) = (
+            policy.and_then(|it| it.min).unwrap_or(0),
+            policy.and_then(|it| it.max).unwrap_or(most).min(most),
+        );
         if !(min..=max).contains(&count.into()) {
             return Err(Refusal::CountOutOfBounds { count, min, max });
         }
@@ -73,7 +82,9 @@ impl Transaction<'_> {
         job.halted = was_halted;
         let (new, spec_index, count) = (job.spec_key(), job.spec_index(), job.count(scaled));
         for group in job.groups.values_mut() {
-            group.edit_slots(|_, slot| slot.version = slot.version.map(|it| if it == old.version { new.version } else { it }));
+            group.edit_slots(|_, slot| {
+                slot.version = slot.version.map(|it| if it == old.version { new.version } else { it })
+            });
         }
         open_held_back_slots(job, scaled);
         if let Some(deployment) = self.deployment_mut(incarnation) {

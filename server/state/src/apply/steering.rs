@@ -6,8 +6,8 @@ use drover_jobspec::runtime::{AllocId, DeploymentId, Health, Incarnation};
 
 use super::Transaction;
 use crate::{
-    Deployment, DeploymentStatus, FailureCause, Judgement, Outcome, Refusal, SlotId, Steering, StopCause, Trigger,
-    Urgency,
+    Deployment, DeploymentStatus, FailureCause, Judgement, Outcome, Refusal, SlotId, Steering, StopCause,
+    Trigger, Urgency,
 };
 
 impl Transaction<'_> {

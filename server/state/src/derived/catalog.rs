@@ -99,8 +99,7 @@ impl State {
             return None;
         }
         let placement = &allocation.placement;
-        let (job, group) =
-            self.group_spec(allocation)?;
+        let (job, group) = self.group_spec(allocation)?;
         let (node, observed) = (self.node(allocation.node)?, allocation.observed.as_ref()?);
         let runs =
             |task: &Task| observed.tasks.get(&task.name).is_some_and(|task| task.phase == TaskPhase::Running);

@@ -6,7 +6,7 @@ mod hosting;
 
 pub(crate) use catalog::Catalog;
 pub use catalog::{Instance, Listing, ServiceName};
-pub(crate) use hosting::Hosting;
-pub use hosting::{Socket, Usage};
 pub use fleet::Area;
 pub(crate) use fleet::Fleet;
+pub(crate) use hosting::Hosting;
+pub use hosting::{Socket, Usage};

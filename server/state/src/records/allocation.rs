@@ -4,8 +4,8 @@ use std::{
 };
 
 use drover_jobspec::runtime::{
-    AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Incarnation, Index, NodeId, Placement, Room,
-    Sequence, SpecKey, TaskStatus, Timestamp,
+    AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Incarnation, Index, NodeId,
+    Placement, Room, Sequence, SpecKey, TaskStatus, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,14 +17,14 @@ use crate::Urgency;
 pub struct Allocation {
     pub placement: Placement,
     pub slot: SlotId,
-pub spec: SpecKey,
+    pub spec: SpecKey,
     pub node: NodeId,
     /// Kept here because history can outlive its node.
     pub node_name: String,
     /// Held, with its ports, until it has ended: told to stop is not stopped.
     pub room: Room,
-/// How well its node suited it, in millionths.
-pub score: i64,
+    /// How well its node suited it, in millionths.
+    pub score: i64,
     pub evaluation: Option<EvalId>,
     pub previous: Option<AllocId>,
     pub next: Option<AllocId>,
@@ -35,10 +35,10 @@ pub score: i64,
     pub trial: Option<Trial>,
     pub status: Status,
     pub observed: Option<Arc<Observed>>,
-/// Since when it has run and passed its checks without a break.
-pub well_since: Option<Timestamp>,
-/// Since when it has been [`Status::Unknown`].
-pub silent_since: Option<Timestamp>,
+    /// Since when it has run and passed its checks without a break.
+    pub well_since: Option<Timestamp>,
+    /// Since when it has been [`Status::Unknown`].
+    pub silent_since: Option<Timestamp>,
 
     pub created: Stamp,
     pub modified: Stamp,
@@ -51,9 +51,9 @@ pub silent_since: Option<Timestamp>,
 pub enum Status {
     Pending,
     Running,
-/// Its node is down, and its group's `disconnect` block lets it return.
-Unknown,
-Complete,
+    /// Its node is down, and its group's `disconnect` block lets it return.
+    Unknown,
+    Complete,
     Failed,
     /// Its node went down or was purged. As final as the two above.
     Lost,
@@ -76,11 +76,13 @@ pub enum StopCause {
     /// It was a canary of a deployment that ended unpromoted.
     CanaryDropped,
     Operator,
-NodeLost,
-Drained,
-Preempted { by: Incarnation },
-/// It and another both ran for one slot after a node returned, and the other stays.
-Duplicate,
+    NodeLost,
+    Drained,
+    Preempted {
+        by: Incarnation,
+    },
+    /// It and another both ran for one slot after a node returned, and the other stays.
+    Duplicate,
 }
 
 /// An allocation's part in a deployment.
@@ -128,11 +130,11 @@ impl Allocation {
     }
 
     /// Wanted, and not out of touch.
-pub fn is_present(&self) -> bool {
-self.is_wanted() && self.status != Status::Unknown
-}
+    pub fn is_present(&self) -> bool {
+        self.is_wanted() && self.status != Status::Unknown
+    }
 
-pub fn is_canary(&self) -> bool {
+    pub fn is_canary(&self) -> bool {
         self.trial.is_some_and(|trial| trial.canary)
     }
 

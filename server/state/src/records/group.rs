@@ -19,8 +19,8 @@ pub struct Group {
     opened: u32,
     #[serde(skip)]
     present: OrdMap<NodeId, u32>,
-#[serde(skip)]
-present_count: u32,
+    #[serde(skip)]
+    present_count: u32,
 }
 
 /// Allocations by status. The last three only grow, whatever is collected.
@@ -51,10 +51,10 @@ impl Group {
     }
 
     pub fn present_count(&self) -> u32 {
-self.present_count
-}
+        self.present_count
+    }
 
-/// A slot is stored only while there is something to remember about it.
+    /// A slot is stored only while there is something to remember about it.
     pub(crate) fn edit_slot(&mut self, id: SlotId, edit: impl FnOnce(&mut Slot)) {
         let before = self.slots.get(&id).cloned().unwrap_or_default();
         let mut slot = before.clone();
@@ -91,13 +91,14 @@ self.present_count
     /// Indexes the slots afresh, for a new current version.
     pub(crate) fn retarget(&mut self, target: Version) {
         self.target = target;
-        self.unsettled = self.slots.iter().filter(|(_, slot)| !is_settled(slot, target)).map(|(id, _)| *id).collect();
+        self.unsettled =
+            self.slots.iter().filter(|(_, slot)| !is_settled(slot, target)).map(|(id, _)| *id).collect();
         self.opened = self.slots.values().map(|slot| u32::from(slot.version.is_some())).sum();
     }
 
     pub(crate) fn count_present(&mut self, node: NodeId, change: i32) {
         self.present_count = self.present_count.saturating_add_signed(change);
-match self.present.get(&node).copied().unwrap_or(0).saturating_add_signed(change) {
+        match self.present.get(&node).copied().unwrap_or(0).saturating_add_signed(change) {
             0 => self.present.remove(&node),
             count => self.present.insert(node, count),
         };
@@ -111,7 +112,10 @@ match self.present.get(&node).copied().unwrap_or(0).saturating_add_signed(change
 
 fn is_settled(slot: &Slot, target: Version) -> bool {
     slot.version == Some(target)
-        && matches!((&slot.main, &slot.second, slot.away), (Seat::Held(_) | Seat::Finished, Seat::Empty, None))
+        && matches!(
+            (&slot.main, &slot.second, slot.away),
+            (Seat::Held(_) | Seat::Finished, Seat::Empty, None)
+        )
 }
 
 impl Tally {

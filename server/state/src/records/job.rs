@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap,  sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use drover_jobspec::{
     Job, Periodic, TaskGroup,
@@ -54,13 +54,13 @@ pub struct JobRecord {
     /// Counts the decisions made about the job, so that a plan made before one is dropped.
     pub basis: u64,
     pub created: Stamp,
-/// Moves when anything that the job owns changes or goes.
+    /// Moves when anything that the job owns changes or goes.
     pub activity: Stamp,
 
     #[serde(skip)]
-pub(crate) children: OrdSet<Incarnation>,
-#[serde(skip)]
-pub(crate) allocations: OrdSet<AllocId>,
+    pub(crate) children: OrdSet<Incarnation>,
+    #[serde(skip)]
+    pub(crate) allocations: OrdSet<AllocId>,
     /// The ended allocations, by when they ended.
     #[serde(skip)]
     pub(crate) history: OrdSet<(Index, AllocId)>,
@@ -195,7 +195,10 @@ impl JobRecord {
 
     /// A job that is parameterized as well passes its schedule on to what it dispatches.
     pub fn schedule(&self) -> Option<&Periodic> {
-        self.spec().periodic.as_deref().filter(|_| !self.current.stopped && self.spec().parameterized_job.is_none())
+        self.spec()
+            .periodic
+            .as_deref()
+            .filter(|_| !self.current.stopped && self.spec().parameterized_job.is_none())
     }
 
     pub fn gate(&self, group: &str) -> Gate {
@@ -210,4 +213,3 @@ impl JobRecord {
         }
     }
 }
-

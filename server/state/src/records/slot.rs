@@ -54,8 +54,8 @@ pub struct Vacancy {
     pub node: NodeId,
     /// Set if it ended by its own fault, so that the reschedule policy applies.
     pub failed_at: Option<Timestamp>,
-/// When its agent, out of reach, is sure to have stopped it.
-pub not_before: Option<Timestamp>,
+    /// When its agent, out of reach, is sure to have stopped it.
+    pub not_before: Option<Timestamp>,
     pub attempts: Vec<Attempt>,
 }
 
@@ -114,7 +114,8 @@ impl Slot {
 impl Seat {
     pub fn holder(&self) -> Option<AllocId> {
         match self {
-            Self::Held(id) | Self::Leaving(id) => Some(*id), Self::Empty | Self::Vacated(_) | Self::Finished => None,
+            Self::Held(id) | Self::Leaving(id) => Some(*id),
+            Self::Empty | Self::Vacated(_) | Self::Finished => None,
         }
     }
 
