@@ -12,17 +12,13 @@ use crate::job;
 
 fn environment(job: &Job) -> Environment {
     let address = [10, 0, 0, 7].into();
-    let ports = vec![BoundPort { label: "my-app".into(), value: 20001, to: Some(80) }];
-    let placement = Placement { id: AllocId(Uuid::max()), group: "g".into(), slot: 2, address, ports };
+    let ports = vec![BoundPort { label: "my-app".into(), value: 20001, to: Some(80), address: None }];
+    let placement =
+        Placement { id: AllocId(Uuid::max()), group: "g".into(), slot: 2, address, ports, inherits: None };
     let host = Fingerprint {
-        name: "worker".into(),
-        datacenter: "dc1".into(),
-        address,
-        capacity: Default::default(),
-        dynamic_ports: Default::default(),
-        drivers: Default::default(),
         attributes: [("kernel.name".into(), "linux".into())].into(),
         meta: [("rack".into(), "r${1}".into())].into(),
+        ..Fingerprint::new("worker", address, Default::default())
     };
     let folders =
         Folders { alloc: "/a/alloc".into(), task: "/a/t/local".into(), secrets: "/a/t/secrets".into() };

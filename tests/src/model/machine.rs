@@ -7,7 +7,7 @@ use drover_jobspec::runtime::{AllocId, Fingerprint, Index, NodeId, Progress, Rep
 use drover_state::State;
 
 use super::{
-    Event, Servers, Timeline,
+    Event, Servers, TICK, Timeline,
     host::{Change, Host, Later},
 };
 use crate::checks::{self, Checked};
@@ -67,7 +67,7 @@ pub(crate) enum Answer {
     Fetched(Fetched),
     Reported,
     UnknownNode,
-    NoAnswer,
+    TimedOut,
     ReportInDoubt,
 }
 
@@ -80,7 +80,7 @@ pub(crate) enum Input {
 
 impl Request {
     pub(super) fn failure(&self) -> Answer {
-        if matches!(self, Self::Report(_)) { Answer::ReportInDoubt } else { Answer::NoAnswer }
+        if matches!(self, Self::Report(_)) { Answer::ReportInDoubt } else { Answer::TimedOut }
     }
 }
 
@@ -144,9 +144,10 @@ impl Machine {
     }
 
     pub(super) fn tick(&mut self, servers: &mut Servers, time: &mut Timeline) {
-        if self.agent.as_ref().is_some_and(|agent| agent.backlog.is_none()) {
+        if let Some(agent) = self.agent.as_mut().filter(|agent| agent.backlog.is_none()) {
             if !time.isolated.contains(&self.number) && !time.mishap(10) {
                 servers.heartbeat(self.node, time.now);
+                agent.reconciler.contact(time.now + TICK);
             }
             // Often enough to matter, and rarely enough that a missed wake-up shows as a late stop.
             if time.now.since(Timeline::START).as_secs().is_multiple_of(60) {
@@ -181,6 +182,9 @@ impl Machine {
         }
         match input {
             Input::Answer(answer) => {
+                if let Answer::Registered(_) = answer {
+                    agent.reconciler.contact(time.now + TICK);
+                }
                 if let Some(may_fetch) = agent.hear(answer, to.is_awaited) {
                     self.call_next(may_fetch, time);
                 }
@@ -279,7 +283,7 @@ impl Agent {
                 may_fetch = self.reconciler.fetched(fetched).is_ok_and(|news| news > 0)
             }
             Answer::UnknownNode => self.is_registered = false,
-            Answer::NoAnswer => {}
+            Answer::TimedOut => {}
             Answer::Reported => return None,
             Answer::ReportInDoubt => {
                 self.reconciler.resend();

@@ -96,7 +96,7 @@ impl Servers {
         self.restart_scheduler(time);
         self.down_at = self.state.nodes().map(|node| (node.id, time.now + NEW_LEADER_GRACE)).collect();
         for watch in mem::take(&mut self.watches) {
-            time.send_answer(watch.from, Answer::NoAnswer, Answer::NoAnswer);
+            time.send_answer(watch.from, Answer::TimedOut, Answer::TimedOut);
         }
     }
 

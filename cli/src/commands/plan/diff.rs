@@ -4,7 +4,7 @@ use drover_jobspec::{DiffKind, FieldDiff, JobDiff, ObjectDiff};
 
 use crate::terminal::{Line, Tone};
 
-pub(super) fn lines(job: &JobDiff) -> Vec<Line> {
+pub(crate) fn lines(job: &JobDiff) -> Vec<Line> {
     if job.kind == DiffKind::None {
         return vec![Line::plain(format!("job {:?} is unchanged", job.id))];
     }

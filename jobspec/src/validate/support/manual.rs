@@ -71,6 +71,7 @@ fn markdown() -> String {
         }
     }
     lines.push(format!("| `resources` | `network` | {} |", outcome(table::SHARED_PORT_LABEL)));
+    lines.push(format!("| `update` | `canary` | {} |", outcome(table::SYSTEM_CANARY)));
     lines.join("\n")
 }
 
@@ -88,11 +89,16 @@ fn every_field_of_a_runnable_job_has_a_verdict_and_every_row_has_a_field() {
     }
 }
 
+/// `UPDATE_DOCS=1` rewrites it.
 #[test]
 fn the_manual_has_the_table() {
-    let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/job-files.md")).unwrap();
-    let table = markdown();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/job-files.md");
+    let (mut manual, table) = (std::fs::read_to_string(path).unwrap(), markdown());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        let start = manual.find("| Block | Setting |").unwrap();
+        manual.replace_range(start..start + manual[start..].find("\n\n").unwrap(), &table);
+        std::fs::write(path, &manual).unwrap();
+    }
     assert!(
         manual.contains(&format!("\n\n{table}\n\n")),
         "docs/job-files.md should have this table:\n\n{table}\n"

@@ -47,6 +47,7 @@ pub(super) fn check(checker: &mut Checker) {
     let mut uses = Uses { checker, found: BTreeMap::new() };
     uses.block(Place::JOB, uses.checker.job);
     uses.shared_port_labels();
+    uses.system_canaries();
     for (verdict, (finding, others)) in uses.found {
         let finding = match others {
             0 => finding,
@@ -118,6 +119,19 @@ impl Uses<'_, '_> {
             for _ in all.filter(|label| !labels.insert(*label)) {
                 self.note(Place::JOB.item("TaskGroups", index), table::SHARED_PORT_LABEL, None);
             }
+        }
+    }
+
+    fn system_canaries(&mut self) {
+        let job = self.checker.job;
+        for (index, _) in
+            job.task_groups.iter().enumerate().filter(|(_, it)| job.is_per_node() && it.update.canary > 0)
+        {
+            self.note(
+                Place::JOB.item("TaskGroups", index).field("Update").field("Canary"),
+                table::SYSTEM_CANARY,
+                None,
+            );
         }
     }
 

@@ -13,18 +13,18 @@ const VAULT: Verdict = Refused("Vault", "have the task fetch its own secrets, or
 const CSI: Verdict = Refused("CSI", "mount the storage on the node, and use its path");
 const CONSUL_KV: Verdict =
     Refused("Consul KV", "put the values in the job, as HCL variables or with `file()`");
-const CONSTRAINTS: Verdict = NotYet("constraints");
-const AFFINITIES: Verdict = NotYet("affinities");
-const SPREAD: Verdict = NotYet("spread");
-const VOLUMES: Verdict = NotYet("volumes");
 const IDENTITY: Verdict = NotYet("workload identity");
 const CHECK_RESTART: Verdict = NotYet("check_restart");
 const CONNECT: Verdict = NotYet("connect");
 const ADDRESS_MODES: Verdict = NotYet("address modes other than host");
 const CONSUL: Verdict = Warned("the consul block", "no effect, since Drover keeps its own catalogue");
-const SCALING: Verdict = Warned("scaling policies", "stored, and nothing acts on them");
+const SCALING: Verdict = Warned(
+    "scaling policies",
+    "`drover scale` keeps to a group's `min` and `max`, and nothing acts on the rest",
+);
 
-/// The one verdict that is about a combination of fields.
+// These two are about a combination of fields.
+pub(super) const SYSTEM_CANARY: Verdict = NotYet("canaries in a system job");
 pub(super) const SHARED_PORT_LABEL: Verdict = Refused(
     "one port label in two tasks",
     "move the ports to the group's `network`, each with a label of its own",
@@ -34,48 +34,31 @@ pub(super) const SHARED_PORT_LABEL: Verdict = Refused(
 pub(super) const TABLE: &[Section] = &[
     Section { block: "Job", rows: &[
         Row("id name namespace datacenters group meta update reschedule migrate", Set, Honoured),
-        Row("type", Is(&["batch"]), NotYet("batch jobs")),
-        Row("type", Is(&["system"]), NotYet("system jobs")),
-        Row("type", Is(&["sysbatch"]), NotYet("sysbatch jobs")),
-        Row("type", Set, Honoured),
-        Row("node_pool", Is(&["default", "all"]), Honoured),
-        Row("node_pool", Set, NotYet("node pools")),
-        Row("constraint", Set, CONSTRAINTS),
-        Row("affinity", Set, AFFINITIES),
-        Row("spread", Set, SPREAD),
-        Row("periodic", Set, NotYet("periodic jobs")),
-        Row("parameterized", Set, NotYet("parameterized jobs")),
+        Row("type priority node_pool constraint affinity spread periodic parameterized", Set, Honoured),
         Row("multiregion", Set, Refused("multiregion", "run the job once on each cluster")),
         Row("region", Set, Warned("region", "a cluster is one region, so this only sets NOMAD_REGION")),
-        Row("priority", Set, Warned("priority", "no effect, since no job preempts another")),
         Row("all_at_once", Set, Warned("all_at_once", "no effect, so allocations are placed as they fit")),
         Row("ui", Set, Warned("the ui block", "stored, and nothing shows it")),
     ] },
     Section { block: "TaskGroup", rows: &[
         Row("name count task meta network service shutdown_delay ephemeral_disk", Set, Honoured),
         Row("update restart reschedule migrate", Set, Honoured),
-        Row("constraint", Set, CONSTRAINTS),
-        Row("affinity", Set, AFFINITIES),
-        Row("spread", Set, SPREAD),
-        Row("volume", Set, VOLUMES),
-        Row("disconnect stop_after_client_disconnect max_client_disconnect prevent_reschedule_on_lost", Set, NotYet("disconnect")),
+        Row("constraint affinity spread volume", Set, Honoured),
+        Row("disconnect stop_after_client_disconnect max_client_disconnect prevent_reschedule_on_lost", Set, Honoured),
         Row("scaling", Set, SCALING),
         Row("consul", Set, CONSUL),
     ] },
     Section { block: "Task", rows: &[
         Row("name user config env meta resources service restart logs lifecycle leader", Set, Honoured),
-        Row("kill_signal kill_timeout shutdown_delay", Set, Honoured),
+        Row("kill_signal kill_timeout shutdown_delay constraint affinity dispatch_payload", Set, Honoured),
         Row("driver", Is(&["raw_exec"]), Honoured),
         Row("driver", Is(&["docker"]), NotYet("the docker driver")),
         Row("driver", Is(&["exec"]), NotYet("the exec driver")),
         Row("driver", Set, Refused("other task drivers", "start the program, or its runtime, with `raw_exec`")),
-        Row("constraint", Set, CONSTRAINTS),
-        Row("affinity", Set, AFFINITIES),
         Row("artifact", Set, NotYet("artifacts")),
         Row("template", Set, NotYet("templates")),
         Row("secret", Set, NotYet("secret blocks")),
-        Row("dispatch_payload", Set, NotYet("parameterized jobs")),
-        Row("volume_mount", Set, VOLUMES),
+        Row("volume_mount", Set, NotYet("volume mounts")),
         Row("identity", Set, Honoured),
         Row("kind", Set, CONNECT),
         Row("schedule", Set, NotYet("task schedules")),
@@ -109,9 +92,7 @@ pub(super) const TABLE: &[Section] = &[
         Row("mbits device cidr ip", Set, Warned("mbits and the network's device, cidr and ip", "no effect, as in Nomad")),
     ] },
     Section { block: "Port", rows: &[
-        Row("label static to", Set, Honoured),
-        Row("host_network", Is(&["default"]), Honoured),
-        Row("host_network", Set, NotYet("host networks")),
+        Row("label static to host_network", Set, Honoured),
         Row("ignore_collision", Set, NotYet("ignore_collision")),
     ] },
     Section { block: "Service", rows: &[
@@ -150,11 +131,11 @@ pub(super) const TABLE: &[Section] = &[
         Row("attempts interval delay delay_function max_delay unlimited", Set, Honoured),
     ] },
     Section { block: "MigrateStrategy", rows: &[
-        Row("max_parallel health_check min_healthy_time healthy_deadline", Set, Warned("the migrate block", "no effect, since this release does not drain nodes")),
+        Row("max_parallel health_check min_healthy_time healthy_deadline", Set, Honoured),
     ] },
     Section { block: "EphemeralDisk", rows: &[
-        Row("size", Set, Honoured),
-        Row("sticky migrate", Set, NotYet("sticky disks")),
+        Row("size sticky", Set, Honoured),
+        Row("migrate", Set, Warned("a disk's migrate", "the disk is sticky, but its data stays behind if the allocation moves to another node")),
     ] },
     Section { block: "Lifecycle", rows: &[
         Row("hook sidecar", Set, Honoured),
@@ -169,7 +150,35 @@ pub(super) const TABLE: &[Section] = &[
         Row("env file filepath", Set, IDENTITY),
     ] },
     Section { block: "Volume", rows: &[
+        Row("name source read_only", Set, Honoured),
         Row("type", Is(&["csi"]), CSI),
+        Row("type", Set, Honoured),
+        Row("per_alloc sticky", Set, NotYet("a host volume for each allocation")),
+        Row("access_mode attachment_mode mount_options", Set, Warned("a volume's modes and mount options", "no effect on a host volume, so use `read_only`")),
+    ] },
+    Section { block: "Periodic", rows: &[
+        Row("enabled cron crons spec_type prohibit_overlap time_zone", Set, Honoured),
+    ] },
+    Section { block: "Parameterized", rows: &[
+        Row("payload meta_required meta_optional", Set, Honoured),
+    ] },
+    Section { block: "DispatchPayload", rows: &[
+        Row("file", Set, Honoured),
+    ] },
+    Section { block: "Constraint", rows: &[
+        Row("attribute operator value", Set, Honoured),
+    ] },
+    Section { block: "Affinity", rows: &[
+        Row("attribute operator value weight", Set, Honoured),
+    ] },
+    Section { block: "Spread", rows: &[
+        Row("attribute weight target", Set, Honoured),
+    ] },
+    Section { block: "SpreadTarget", rows: &[
+        Row("value percent", Set, Honoured),
+    ] },
+    Section { block: "Disconnect", rows: &[
+        Row("lost_after replace reconcile stop_on_client_after", Set, Honoured),
     ] },
     Section { block: "Template", rows: &[
         Row("data", Calls(&["secret", "secrets", "pkiCert"]), VAULT),
