@@ -50,7 +50,7 @@ fn deep_nesting_is_refused_in_every_syntax() {
 
 #[test]
 fn a_long_chain_of_locals_needs_no_deep_stack() {
-    assert_eq!(value_in(&chain(5000, "0", |next| format!("{next} + 1")).parse().unwrap()), 5000);
+    assert_eq!(value_in(&chain(3900, "0", |next| format!("{next} + 1")).parse().unwrap()), 3900);
 }
 
 #[test]

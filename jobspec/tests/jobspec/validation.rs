@@ -90,19 +90,18 @@ fn no_name_or_path_can_leave_its_folder() {
 
 #[test]
 fn what_cannot_run_is_refused_by_name_once_and_is_not_an_error() {
-    let rule = "constraint {\nattribute = \"a\"\nvalue = \"b\"\n}";
+    let vault = "vault {}";
     let template =
         "template {\ndestination = \"a\"\ndata = \"{{ key \\\"secret\\\" }} {{ .secret }} secret\"\n}";
     let found = found(
-        &file(rule, &format!("{rule}\nnetwork {{ mode = \"bridge\" }}"), template)
+        &file(vault, &format!("{vault}\nnetwork {{ mode = \"bridge\" }}"), template)
             .replace("raw_exec", "qemu"),
     );
     assert!(found.errors.is_empty() && !found.is_runnable());
     assert_eq!(
         features(&found.refusals),
-        ["constraints", "bridge networking", "other task drivers", "templates", "Consul KV"]
+        ["bridge networking", "other task drivers", "templates", "Consul KV", "Vault"]
     );
-    assert_says(&found.refusals, "not supported by this release: constraints (and in 1 other place)");
     assert_says(&found.refusals, "(driver = \"qemu\")");
     assert_says(&found.refusals, "as HCL variables");
 }
@@ -116,7 +115,7 @@ fn an_identity_is_refused_once_a_task_could_use_it() {
 
 #[test]
 fn a_setting_that_changes_nothing_is_warned_of() {
-    let found = found(&file("priority = 70", "service {}", "resources { memory_max = 500 }"));
+    let found = found(&file("region = \"west\"", "service {}", "resources { memory_max = 500 }"));
     assert!(found.is_runnable());
-    assert_eq!(features(&found.warnings), ["priority", "provider = \"consul\"", "memory_max"]);
+    assert_eq!(features(&found.warnings), ["region", "provider = \"consul\"", "memory_max"]);
 }
