@@ -55,6 +55,7 @@ fn history_levels_off_under_endless_resubmission_and_a_crash_loop() {
         }
         for round in rounds {
             world.perform(&format!("run web rev={round}")).unwrap();
+            world.perform(&format!("run sum type=batch rev={round}")).unwrap();
             world.perform("wait 45s").unwrap();
         }
         let state = &world.servers.state;

@@ -19,7 +19,10 @@ pub(super) fn check(before: &State, after: &State, allocation: &Allocation) -> C
         let keeps_up =
             allocation.slot == SlotId::Node(node.id) && slot.is_some_and(|slot| slot.version.is_some());
         let others = after.job(allocation.spec.job).into_iter().flat_map(|job| after.allocations_of(job));
-        let others = others.filter(|other| other.id() != id && other.is_present());
+        // One of another version that came in the same entry may have come second, by its own rules.
+        let came_first =
+            |other: &Allocation| other.spec == allocation.spec || before.allocation(other.id()).is_some();
+        let others = others.filter(|other| other.id() != id && other.is_present() && came_first(other));
         ensure((node.eligible || keeps_up) && is_distinct(after, job, group, node, others), || {
             Failure::Misplaced(id)
         })?;

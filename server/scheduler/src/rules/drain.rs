@@ -30,6 +30,8 @@ impl<'a> GroupPass<'a, '_> {
                     self.wait(Wait::Drain { holder, deadline: drain.deadline });
                 } else if holder.is_canary() || self.emptied.insert(holder.slot) {
                     self.intend(holder.slot, Intent::Migrate { holder: holder.id() });
+                    // A rollout must not take down its full share on top of this.
+                    self.budget = self.budget.saturating_sub(1);
                 }
             }
         }

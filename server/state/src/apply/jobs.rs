@@ -112,6 +112,10 @@ impl Transaction<'_> {
             DeploymentStatus::Cancelled(Cancellation::NewerVersion),
             Urgency::Graceful,
         );
+        // Only a dead job changes its kind, and what it finished as a batch job is no part of a service.
+        if let Some(job) = self.job_mut(incarnation).filter(|job| !is_same_kind(job.spec(), &spec)) {
+            job.groups.values_mut().for_each(|group| group.edit_slots(|_, slot| slot.close()));
+        }
         self.add_version(incarnation, spec, false);
         self.close_surplus_slots(incarnation, StopCause::NotNeeded, Urgency::Graceful);
         self.start_deployment(incarnation);
@@ -245,6 +249,10 @@ pub(super) fn check(expected: Option<Index>, actual: Index) -> Result<(), Refusa
 
 /// Each kind has slots of its own shape, so one can't roll over into another.
 fn check_kind(job: &JobRecord, next: &Job) -> Result<(), Refusal> {
-    let is_same = job.spec().job_type == next.job_type && job.spec().is_template() == next.is_template();
-    if is_same || job.status() == JobStatus::Dead { Ok(()) } else { Err(Refusal::KindChanged) }
+    let may_change = is_same_kind(job.spec(), next) || job.status() == JobStatus::Dead;
+    if may_change { Ok(()) } else { Err(Refusal::KindChanged) }
+}
+
+fn is_same_kind(one: &Job, other: &Job) -> bool {
+    one.job_type == other.job_type && one.is_template() == other.is_template()
 }
