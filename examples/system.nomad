@@ -16,7 +16,7 @@ job "system" {
 
       config {
         command = "/bin/sh"
-        args    = ["-c", "while echo \"$NODE is up\"; do sleep 60; done"]
+        args    = ["-c", "trap exit INT; while echo \"$NODE is up\"; do sleep 60 & wait; done"]
       }
 
       env {

@@ -32,3 +32,13 @@ pub(crate) const MAX_EXPANSION_BYTES: usize = 32 << 20;
 
 /// The findings of one kind that are shown in one go.
 pub(crate) const MAX_DIAGNOSTICS: usize = 100;
+
+/// The constraints, affinities and spreads that bear on one group.
+pub(crate) const MAX_RULES: usize = 256;
+
+/// Of one group and its tasks.
+pub(crate) const MAX_SERVICES: usize = 100;
+
+/// The tags of one group's services together, and again what runtime variables add to them. Every server
+/// keeps a copy for each allocation.
+pub const MAX_TAG_BYTES: usize = 64 << 10;

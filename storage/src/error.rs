@@ -4,7 +4,7 @@ use crate::layout::MAX_KEY_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
-    #[error("{} is in use by another process: stop that one, or choose another data folder", .0.display())]
+    #[error("{} is in use by another process: stop the server or agent that runs on it", .0.display())]
     InUse(PathBuf),
     #[error(
         "{} has format {found}, and this release reads format {supported}: run the release that wrote it",

@@ -173,7 +173,14 @@ impl Reset {
         let file: Settings = config_file::read(self.config.as_deref())?;
         let data_dir = config_file::data_dir(self.data_dir, file.data_dir, self.config.as_deref())?;
         log_without_times(LevelFilter::WARN);
+        let was_there = data_dir.exists();
         let cleared = drover_agent::reset(&data_dir, self.name.or(file.name).as_deref()).await?;
+        if cleared == 0 && !was_there {
+            return Err(Error::Inapplicable(format!(
+                "there is no folder {}, and nothing on this host is of an agent that used it. If it was lost, give the --name that the agent had",
+                data_dir.display()
+            )));
+        }
         let cleared = count(cleared, "allocation");
         terminal::print(&[Line::plain(format!("Cleared {cleared} and the data in {}", data_dir.display()))])?;
         Ok(Exit::Success)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use drover_proto::api::{Allocation, Reason};
+use drover_proto::api::{Allocation, ClientStatus, DesiredStatus, Reason};
 use serde_json::{Value, json};
 
 use super::{story::about, verdict::Verdict, view::View};
@@ -105,8 +105,18 @@ impl Ending<'_> {
 
     fn running(&self, version: u64) -> Vec<Line> {
         let up = self.view.allocations.value.iter().filter(|allocation| Phase::of(allocation).is_up());
-        let headline = Line::new(Tone::Good, format!("{} version {version} is running", self.job))
-            .then(format!(": {}", count(up.count(), "allocation")))
+        let done = self.view.allocations.value.iter().filter(|it| {
+            it.job_version == version
+                && it.client_status == ClientStatus::Complete
+                && it.desired_status == DesiredStatus::Run
+        });
+        let (verb, tally) = match (up.count(), done.count()) {
+            (up, 0) => ("is running", count(up, "allocation")),
+            (0, done) => ("has run", count(done, "allocation")),
+            (up, done) => ("is running", format!("{}, and {done} finished", count(up, "allocation"))),
+        };
+        let headline = Line::new(Tone::Good, format!("{} version {version} {verb}", self.job))
+            .then(format!(": {tally}"))
             .and(Tone::Faint, format!(" ({:.1}s)", self.took.as_secs_f32()));
         [vec![headline], self.addresses(|_| true)].concat()
     }

@@ -33,6 +33,8 @@ pub(super) enum Fault {
          To join that cluster, stop this agent and run `drover agent reset`, which kills them"
     )]
     Foreign,
+    #[error("the connection failed. Is that the server's gRPC port?")]
+    Broken,
     #[error("it did not answer within {0:?}")]
     Silent(Duration),
     #[error("its answer can't be read: {0}")]
@@ -47,10 +49,7 @@ impl From<Status> for Fault {
             Code::NotFound => Self::Unregistered,
             Code::FailedPrecondition => Self::Foreign,
             // The cause is on our side of the connection.
-            _ if std::error::Error::source(&status).is_some() => Self::Other(format!(
-                "the connection failed ({}). Is that the server's gRPC port?",
-                status.message()
-            )),
+            _ if std::error::Error::source(&status).is_some() => Self::Broken,
             code if status.message().is_empty() => Self::Other(code.to_string()),
             _ => Self::Other(status.message().escape_debug().to_string()),
         }

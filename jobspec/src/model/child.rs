@@ -34,6 +34,8 @@ pub enum DispatchError {
     MetaUnpermitted(Vec<String>),
     #[error("the meta value of {0:?} holds a NUL character, which no process can be given")]
     MetaUnusable(String),
+    #[error("the meta is over the limit of {MAX_PAYLOAD_BYTES} bytes: pass the address of the data instead")]
+    MetaTooLarge,
 }
 
 impl Job {
@@ -68,6 +70,9 @@ impl Job {
             parameters.meta_required.iter().filter(|key| !meta.contains_key(*key)).cloned().collect();
         if !missing.is_empty() {
             return Err(DispatchError::MetaMissing(missing));
+        }
+        if meta.values().map(String::len).sum::<usize>() > MAX_PAYLOAD_BYTES {
+            return Err(DispatchError::MetaTooLarge);
         }
         if let Some((key, _)) = meta.iter().find(|(_, value)| value.contains('\0')) {
             return Err(DispatchError::MetaUnusable(key.clone()));

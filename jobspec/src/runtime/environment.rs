@@ -63,6 +63,11 @@ impl Environment {
         substitute(text, &mut { MAX_GROWTH_BYTES }, |name| self.get(name))
     }
 
+    /// As [`Self::interpolate`], for many texts that share one `allowance` of bytes to grow by.
+    pub fn interpolate_within(&self, text: &str, allowance: &mut usize) -> String {
+        substitute(text, allowance, |name| self.get(name).filter(|value| value.len() <= MAX_GROWTH_BYTES))
+    }
+
     /// A service's name may also use `${JOB}`, `${TASKGROUP}`, `${TASK}` and `${BASE}`.
     pub fn service_name(&self, service: &Service) -> String {
         let parts = ["NOMAD_JOB_NAME", "NOMAD_GROUP_NAME", "NOMAD_TASK_NAME"].map(|name| self.get(name));

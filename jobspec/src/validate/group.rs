@@ -1,7 +1,10 @@
 //! The rules for a `group` block.
 
 use super::{Checker, Place};
-use crate::{Disconnect, GoDuration, JobType, ScalingPolicy, TaskGroup, Volume};
+use crate::{
+    Diagnostic, Disconnect, GoDuration, JobType, ScalingPolicy, TaskGroup, Volume,
+    limits::{MAX_MEMBERS, MAX_RULES, MAX_SERVICES, MAX_TAG_BYTES},
+};
 
 impl Checker<'_> {
     pub(super) fn group(&mut self, at: Place, group: &TaskGroup) {
@@ -14,6 +17,12 @@ impl Checker<'_> {
                 "a system job runs once on each node, so `count` can't exceed 1",
             );
         }
+        if self.job.job_type == JobType::Sysbatch && group.count > 1 {
+            self.warn(
+                at.field("Count"),
+                Diagnostic::warning("a sysbatch job runs once on each node, whatever its `count`"),
+            );
+        }
         self.placement(at, &group.constraints, &group.affinities, &group.spreads);
         self.labels(at, "Meta", &group.meta);
         self.at_least(at.field("ShutdownDelay"), group.shutdown_delay, GoDuration::ZERO);
@@ -23,6 +32,7 @@ impl Checker<'_> {
             10,
             u32::MAX.into(),
         );
+        self.sizes(at, group);
         self.policies(at, group);
         self.networks(at, group);
         self.services(at, group);
@@ -42,6 +52,25 @@ impl Checker<'_> {
         }
         let has_main = group.tasks.is_empty() || group.tasks.iter().any(|task| task.lifecycle.is_none());
         self.needs(has_main, at, "the group needs a main task, which is one with no `lifecycle`");
+    }
+
+    /// What every server holds or works out for each allocation.
+    fn sizes(&mut self, at: Place, group: &TaskGroup) {
+        let job = self.job;
+        let of_tasks = group.tasks.iter().map(|task| task.constraints.len() + task.affinities.len());
+        let of_job = job.constraints.len() + job.affinities.len() + job.spreads.len();
+        let own = group.constraints.len() + group.affinities.len() + group.spreads.len();
+        let tags = group.all_services().flat_map(|(_, it)| it.tags.iter().chain(&it.canary_tags));
+        for (what, size, limit) in [
+            ("constraints, affinities and spreads", of_tasks.sum::<usize>() + of_job + own, MAX_RULES),
+            ("services", group.all_services().count(), MAX_SERVICES),
+            ("bytes of tags", tags.map(|tag| tag.len() + 1).sum(), MAX_TAG_BYTES),
+            ("ports", group.ports().count(), MAX_MEMBERS),
+        ] {
+            if size > limit {
+                self.error(at, format!("the group's {size} {what} are past the limit of {limit}"));
+            }
+        }
     }
 
     fn volume(&mut self, at: Place, group: &TaskGroup, volume: &Volume) {

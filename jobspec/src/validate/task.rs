@@ -91,6 +91,13 @@ impl Checker<'_> {
     fn stopping(&mut self, at: Place, group: &TaskGroup, task: &Task) {
         self.at_least(at.field("KillTimeout"), task.kill_timeout, GoDuration::ZERO);
         self.at_least(at.field("ShutdownDelay"), task.shutdown_delay, GoDuration::ZERO);
+        for (field, time) in [("KillTimeout", task.kill_timeout), ("ShutdownDelay", task.shutdown_delay)] {
+            if (1..1_000_000).contains(&time.0) {
+                let finding =
+                    Diagnostic::warning(format!("this is only {time}: a bare number counts nanoseconds"));
+                self.warn(at.field(field), finding.help(format!("for seconds, write \"{}s\"", time.0)));
+            }
+        }
         let deadline = group.update.progress_deadline;
         if self.job.job_type == crate::JobType::Service
             && deadline > GoDuration::ZERO

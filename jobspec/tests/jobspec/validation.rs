@@ -100,7 +100,7 @@ fn what_cannot_run_is_refused_by_name_once_and_is_not_an_error() {
     assert!(found.errors.is_empty() && !found.is_runnable());
     assert_eq!(
         features(&found.refusals),
-        ["bridge networking", "other task drivers", "templates", "Consul KV", "Vault"]
+        ["Vault", "bridge networking", "other task drivers", "templates", "Consul KV"]
     );
     assert_says(&found.refusals, "(driver = \"qemu\")");
     assert_says(&found.refusals, "as HCL variables");
@@ -118,4 +118,17 @@ fn a_setting_that_changes_nothing_is_warned_of() {
     let found = found(&file("region = \"west\"", "service {}", "resources { memory_max = 500 }"));
     assert!(found.is_runnable());
     assert_eq!(features(&found.warnings), ["region", "provider = \"consul\"", "memory_max"]);
+}
+
+#[test]
+fn what_servers_hold_for_each_allocation_is_limited() {
+    let rules = "constraint {\nattribute = \"a\"\nvalue = \"b\"\n}\n".repeat(130);
+    assert_says(&found(&file(&rules, &rules, "")).errors, "260 constraints, affinities and spreads are past");
+    let tagged = format!("service {{\ntags = [\"{}\"]\n}}", "x".repeat(70_000));
+    assert_says(&found(&file("", &tagged, "")).errors, "bytes of tags are past the limit");
+}
+
+#[test]
+fn a_bare_number_of_nanoseconds_is_warned_of() {
+    assert_says(&found(&file("", "", "kill_timeout = 5")).warnings, "write \"5s\"");
 }

@@ -7,7 +7,7 @@ use std::{
     mem,
 };
 
-use drover_jobspec::runtime::{Incarnation, Timestamp};
+use drover_jobspec::runtime::{Incarnation, NodeId, Room, Timestamp};
 use drover_state::{Changes, Command, JobRecord, Obstacle, State};
 
 use crate::round::Round;
@@ -18,7 +18,9 @@ const MAX_STEPS_PER_ROUND: usize = 2048;
 #[derive(Clone, Debug, Default)]
 pub struct Agenda {
     dirty: BTreeSet<Incarnation>,
+    /// There may be new room anywhere, or else on these nodes.
     room_freed: bool,
+    freed: BTreeSet<NodeId>,
     fleet_changed: bool,
     alarms: BTreeSet<(Timestamp, Incarnation)>,
     alarm_of: BTreeMap<Incarnation, Timestamp>,
@@ -32,7 +34,8 @@ impl Agenda {
 
     pub fn note(&mut self, changes: &Changes) {
         self.dirty.extend(&changes.jobs);
-        self.room_freed |= changes.room_freed || changes.fleet_changed;
+        self.room_freed |= changes.plan_dropped || changes.fleet_changed;
+        self.freed.extend(&changes.freed);
         self.fleet_changed |= changes.fleet_changed;
     }
 
@@ -49,20 +52,23 @@ impl Agenda {
         if mem::take(&mut self.room_freed) {
             self.dirty.extend(state.blocked_jobs());
         }
+        let freed = mem::take(&mut self.freed);
+        let hopeful: Vec<_> = state.blocked_jobs().take_while(|_| !freed.is_empty()).collect();
         self.dirty.extend(self.alarms.iter().take_while(|(at, _)| *at <= now).map(|(_, job)| *job));
 
         // A job that waits for room that it has cleared must see every round, or others would take it.
-        let (fleet_changed, has_rivals) = (mem::take(&mut self.fleet_changed), !self.dirty.is_empty());
+        let has_rivals = !self.dirty.is_empty() || !hopeful.is_empty();
+        let fleet_changed = mem::take(&mut self.fleet_changed);
         if fleet_changed || has_rivals {
             let concerned = state.per_node_jobs().filter(|job| fleet_changed || is_making_room(job));
             self.dirty.extend(concerned.map(|job| job.incarnation));
         }
 
-        let mut jobs = Vec::new();
-        for incarnation in mem::take(&mut self.dirty) {
-            self.set_alarm(incarnation, None);
-            jobs.extend(state.job(incarnation));
-        }
+        let dirty = mem::take(&mut self.dirty);
+        dirty.iter().for_each(|job| self.set_alarm(*job, None));
+        let hopeful = hopeful.into_iter().filter(|job| !dirty.contains(job));
+        let mut jobs: Vec<_> =
+            dirty.iter().copied().chain(hopeful).filter_map(|job| state.job(job)).collect();
         // Among equals, a job that has just made room for its own replacement gets it back.
         jobs.sort_by_key(|job| {
             (Reverse(job.spec().priority), !job.unplaced.is_empty(), job.spec_index(), &job.name)
@@ -71,6 +77,9 @@ impl Agenda {
         let mut round = Round::new(state, now, seed, MAX_STEPS_PER_ROUND);
         let mut plans = Vec::new();
         for job in jobs {
+            if !dirty.contains(&job.incarnation) && !might_gain(job, &freed, &round) {
+                continue;
+            }
             if round.is_full() {
                 self.dirty.insert(job.incarnation);
                 continue;
@@ -98,4 +107,14 @@ fn is_making_room(job: &JobRecord) -> bool {
         .values()
         .flat_map(|shortfall| &shortfall.obstacles)
         .any(|(it, _)| *it == Obstacle::MakingRoom)
+}
+
+/// Whether room on `freed` nodes could matter to a blocked job. It spares a long queue a look at every node.
+fn might_gain(job: &JobRecord, freed: &BTreeSet<NodeId>, round: &Round) -> bool {
+    let only_waits = !job.spec().is_per_node() && job.groups.values().all(|group| group.slots.is_empty());
+    let has_room = |need: Room| {
+        let mut nodes = freed.iter().filter_map(|id| round.state.node(*id));
+        nodes.any(|node| node.fingerprint.allocatable().holds(round.ledger.usage(node.id).room.plus(need)))
+    };
+    !only_waits || job.spec().task_groups.iter().any(|group| has_room(group.room()))
 }

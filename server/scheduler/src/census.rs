@@ -21,7 +21,24 @@ impl<'a> Census<'a> {
         let groups = job.into_iter().flat_map(|job| &job.groups);
         let totals = groups.clone().map(|(name, group)| (name.as_str(), group.present_count())).collect();
         let present = groups.map(|(name, group)| (name.as_str(), group.present().clone())).collect();
-        Self { state, present, totals, tallies: OrdMap::new() }
+        let mut census = Self { state, present, totals, tallies: OrdMap::new() };
+        // An absentee keeps its place while it keeps its seat, or is about to be heard from.
+        for (name, group) in
+            job.into_iter().flat_map(|job| &job.groups).filter(|(_, it)| it.tally.unknown > 0)
+        {
+            for slot in group.slots.values() {
+                let holders = slot.holders().filter_map(|id| state.allocation(id));
+                for absentee in holders.filter(|it| it.is_wanted() && !it.is_present()) {
+                    let keeps_place = |node: &&Node| node.is_ready() || slot.away != Some(absentee.id());
+                    state
+                        .node(absentee.node)
+                        .filter(keeps_place)
+                        .into_iter()
+                        .for_each(|node| census.count(name, node, 1));
+                }
+            }
+        }
+        census
     }
 
     pub(crate) fn on_node(&self, scope: Scope, node: NodeId) -> u32 {

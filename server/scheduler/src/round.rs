@@ -27,8 +27,9 @@ impl<'a> Round<'a> {
         self.steps_left == 0
     }
 
-    pub(crate) fn count_step(&mut self) {
-        self.steps_left = self.steps_left.saturating_sub(1);
+    /// A step is about a kilobyte of the entry at most.
+    pub(crate) fn count_steps(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
     /// Chance for one job, which doesn't depend on what other jobs are in the round.
@@ -66,7 +67,7 @@ impl<'a> Round<'a> {
             return (None, wake);
         }
         let findings = (!self.is_full() && !is_overdue).then_some(findings);
-        self.count_step();
+        self.count_steps(1 + findings.as_ref().map_or(0, |findings| 4 * findings.unplaced.len()));
         (
             Some(Plan {
                 job: job.incarnation,

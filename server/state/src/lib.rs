@@ -30,7 +30,7 @@ pub use outcome::{Changes, JobReceipt, Outcome, Receipt, Refusal};
 pub use plan::{Findings, Intent, NearMiss, Obstacle, Placing, Plan, Shortfall, SlotIntent};
 pub(crate) use records::Token;
 pub use records::*;
-pub use requirements::{Requirements, Scope, distinctions};
+pub use requirements::{Requirements, Scope, distinctions, excerpt};
 pub use snapshot::Record;
 pub use state::{Header, Offspring, State, Tables};
 pub use upgrades::Upgrades;

@@ -30,7 +30,7 @@ pub struct JobReceipt {
 /// Why a request changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
-    #[error("namespace {0:?} does not exist: create it first, or use \"default\"")]
+    #[error("namespace {0:?} does not exist: create it with PUT /v1/namespace/{0}, or use \"default\"")]
     UnknownNamespace(String),
     #[error("the default namespace can't be deleted")]
     DefaultNamespace,
@@ -52,12 +52,14 @@ pub enum Refusal {
     #[error("a running job can't change its type, or whether it is periodic or parameterized: stop it first")]
     KindChanged,
     #[error(
-        "the count must be from {min} to {max}, not {count}: see the group's scaling block and the job's type"
+        "the count must be from {min} to {max}, not {count}: a system job has 0 or 1 on each node, and a scaling block may set other bounds"
     )]
     CountOutOfBounds { count: u32, min: i64, max: i64 },
     #[error("only service and system jobs can be restarted: stop this one and start it instead")]
     NotRestartable,
-    #[error("the job's last rollout is in progress or has failed: finish it, or run the job again, first")]
+    #[error(
+        "the job's last rollout has not succeeded: promote it, wait for it or, if it failed, run the job again"
+    )]
     RolloutUnfinished,
     #[error("the job is not parameterized, so it can't be dispatched")]
     NotParameterized,
@@ -96,8 +98,10 @@ pub struct Changes {
     pub jobs: BTreeSet<Incarnation>,
     /// Nodes whose agents have something new to hear.
     pub nodes: BTreeSet<NodeId>,
-    /// Work that didn't fit might fit now.
-    pub room_freed: bool,
+    /// Nodes on which an allocation has ended.
+    pub freed: BTreeSet<NodeId>,
+    /// Room that a plan had claimed was not taken after all.
+    pub plan_dropped: bool,
     /// A node came, went or changed, which concerns every system job too.
     pub fleet_changed: bool,
 }

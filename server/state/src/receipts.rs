@@ -9,6 +9,8 @@ use crate::{Outcome, RequestKey};
 
 /// Well above the few seconds for which a server retries a request.
 const MAX_AGE: Duration = Duration::from_secs(60);
+/// Kept whatever their age, since a new leader's clock may be far ahead.
+const MIN_COUNT: usize = 1024;
 const MAX_COUNT: usize = 65_536;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,7 +31,7 @@ impl Receipts {
 
     pub(crate) fn expire(&mut self, now: Timestamp) {
         while let Some(&(at, key)) = self.by_age.get_min()
-            && (now.since(at) > MAX_AGE || self.by_age.len() > MAX_COUNT)
+            && self.by_age.len() > if now.since(at) > MAX_AGE { MIN_COUNT } else { MAX_COUNT }
         {
             self.by_age.remove_min();
             self.outcomes.remove(&key);

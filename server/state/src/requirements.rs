@@ -41,20 +41,20 @@ impl<'a> Requirements<'a> {
         }
         let is_met = |rule: &Option<Rule>| rule.as_ref().is_some_and(|rule| rule.holds(node.id, host));
         if let Some((constraint, _)) = self.rules.iter().find(|(_, rule)| !is_met(rule)) {
-            return Err(Obstacle::Constraint(constraint.to_string()));
+            return Err(Obstacle::Constraint(excerpt(&constraint.to_string())));
         }
         for volume in group.volumes.values() {
             match host.host_volumes.get(&volume.source) {
-                None => return Err(Obstacle::MissingVolume(volume.source.clone())),
+                None => return Err(Obstacle::MissingVolume(excerpt(&volume.source))),
                 Some(offered) if offered.read_only && !volume.read_only => {
-                    return Err(Obstacle::ReadOnlyVolume(volume.source.clone()));
+                    return Err(Obstacle::ReadOnlyVolume(excerpt(&volume.source)));
                 }
                 Some(_) => {}
             }
         }
         let mut networks = group.ports().filter_map(|port| port.host_network);
         let missing = networks.find(|name| !host.host_networks.contains_key(*name));
-        missing.map_or(Ok(()), |name| Err(Obstacle::MissingNetwork(name.to_owned())))
+        missing.map_or(Ok(()), |name| Err(Obstacle::MissingNetwork(excerpt(name))))
     }
 
     fn check_place(&self, pool: &str, datacenter: &str) -> Result<(), Obstacle> {
@@ -65,6 +65,15 @@ impl<'a> Requirements<'a> {
         } else {
             Ok(())
         }
+    }
+}
+
+/// An obstacle goes into the log once for each group, so it can't quote a user's text whole.
+pub fn excerpt(text: &str) -> String {
+    const MAX_BYTES: usize = 200;
+    match text.split_at(text.floor_char_boundary(MAX_BYTES)) {
+        (whole, "") => whole.to_owned(),
+        (start, _) => format!("{start}..."),
     }
 }
 

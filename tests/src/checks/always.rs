@@ -128,7 +128,8 @@ pub(crate) fn action(machine: &Machine, action: &Action, truth: &State) -> Check
                 truth
                     .spec(it.spec)
                     .and_then(|job| job.group(&it.placement.group))
-                    .is_some_and(|it| it.tasks.len() == 1 && it.on_disconnect().stop_after.is_zero())
+                    .is_some_and(|it| it.tasks.len() == 1)
+                    && !machine.stops_when_cut_off(*id)
             };
             let is_wanted = truth
                 .allocation(*id)

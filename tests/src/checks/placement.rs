@@ -27,6 +27,12 @@ pub(super) fn check(before: &State, after: &State, allocation: &Allocation) -> C
             Failure::Misplaced(id)
         })?;
     }
+    if allocation.is_present() && before.allocation(id).is_some_and(|was| !was.is_present()) {
+        let others = after.job(allocation.spec.job).into_iter().flat_map(|job| after.allocations_of(job));
+        let others =
+            others.filter(|other| other.id() != id && other.is_present() && other.spec == allocation.spec);
+        ensure(is_distinct(after, job, group, node, others), || Failure::Misplaced(id))?;
+    }
     if let Some(StopCause::Preempted { by }) = allocation.stop.map(|order| order.cause)
         && before.allocation(id).is_some_and(Allocation::is_wanted)
     {

@@ -126,7 +126,7 @@ fn is_as_declared(state: &State, job: &JobRecord, group: &TaskGroup, id: SlotId)
     });
     let is_unopened = slot.version.is_none() && !matches!(gate, Gate::Open | Gate::Rolling);
     let keeps_distance = |node: &Node| {
-        is_distinct(state, spec, group, node, state.allocations_of(job).filter(|it| it.is_present()))
+        is_distinct(state, spec, group, node, state.allocations_of(job).filter(|it| it.is_wanted()))
     };
     let has_no_place = match id {
         SlotId::Number(_) => {

@@ -110,6 +110,13 @@ impl Machine {
         }
     }
 
+    /// By the version that its agent has, which may not be the newest.
+    pub(crate) fn stops_when_cut_off(&self, id: AllocId) -> bool {
+        let subject = self.agent.as_ref().and_then(|agent| agent.reconciler.subject(id));
+        let group = subject.as_ref().and_then(|it| it.job.group(&it.placement.group));
+        group.is_some_and(|group| !group.on_disconnect().stop_after.is_zero())
+    }
+
     pub(crate) fn kill_agent(&mut self) {
         self.agent = None;
     }
@@ -245,6 +252,8 @@ impl Machine {
         let request = match agent.reconciler.to_fetch().filter(|_| may_fetch) {
             _ if !agent.is_registered => Request::Register(self.fingerprint.clone()),
             Some(fetch) => Request::Fetch(fetch),
+            // With a body still to come, a real watch gives up after a moment.
+            None if agent.reconciler.to_fetch().is_some() => Request::Watch { after: Index(0) },
             None => Request::Watch { after: agent.reconciler.position().1 },
         };
         self.call(request, time);

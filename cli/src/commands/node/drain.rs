@@ -126,6 +126,9 @@ impl Watcher<'_> {
         let mut allocations = client.get_indexed::<Vec<Allocation>>(&hosted).await?;
         self.tell(&allocations.value)?;
         if !node.value.drain {
+            // Work that had nowhere to go is now down, which "drained" alone would hide.
+            allocations.value.retain(|allocation| allocation.modify_index >= self.since);
+            self.explain(&allocations.value).await?;
             return Ok(Some(node.value));
         }
         allocations.value.retain(|allocation| !allocation.client_status.has_ended());

@@ -82,12 +82,13 @@ impl Overview {
                 Line::plain(total(|group| group.running)),
                 some(Tone::Plain, total(|group| group.starting)),
                 some(Tone::Warning, total(|group| group.queued)),
+                some(Tone::Bad, total(|group| group.failed)),
                 age(now, job.submit_time),
                 rollouts.get(&name).map(|deployment| rollout(deployment)).unwrap_or_default(),
             ]
         };
         table(
-            ["JOB", "TYPE", "STATUS", "RUNNING", "STARTING", "QUEUED", "SUBMITTED", "ROLLOUT"],
+            ["JOB", "TYPE", "STATUS", "RUNNING", "STARTING", "QUEUED", "FAILED", "SUBMITTED", "ROLLOUT"],
             self.jobs.iter().filter(|job| job.parent_id.is_empty() || job.status != JobStatus::Dead).map(row),
         )
     }

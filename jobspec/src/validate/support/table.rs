@@ -122,7 +122,8 @@ pub(super) const TABLE: &[Section] = &[
     ] },
     Section { block: "UpdateStrategy", rows: &[
         Row("max_parallel health_check min_healthy_time healthy_deadline progress_deadline", Set, Honoured),
-        Row("canary auto_promote auto_revert stagger", Set, Honoured),
+        Row("canary auto_promote auto_revert", Set, Honoured),
+        Row("stagger", Set, Warned("stagger", "no effect, so pace a rollout with `min_healthy_time` and a drain with `migrate`")),
     ] },
     Section { block: "RestartPolicy", rows: &[
         Row("attempts interval delay mode render_templates", Set, Honoured),

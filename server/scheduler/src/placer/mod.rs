@@ -16,7 +16,7 @@ use drover_jobspec::{
     runtime::{BoundPort, NodeId, Room},
 };
 use drover_state::{
-    Allocation, Mint, NearMiss, Node, Obstacle, Requirements, Shortfall, State, Usage, distinctions,
+    Allocation, Mint, NearMiss, Node, Obstacle, Requirements, Shortfall, State, Usage, distinctions, excerpt,
 };
 
 use self::{
@@ -28,6 +28,7 @@ use crate::{census::value_of, ledger::Ledger};
 
 /// Enough choice to pack well.
 const SAMPLE: usize = 32;
+const MAX_OBSTACLES: usize = 16;
 
 pub(crate) struct Placer<'a> {
     state: &'a State,
@@ -163,10 +164,14 @@ impl<'a> Placer<'a> {
         *self.obstacles.entry(obstacle).or_default() += 1;
     }
 
-    /// Once a placement has failed, this accounts for every ready node.
+    /// Once a placement has failed, this accounts for every ready node, but for the rarest obstacles.
     pub(crate) fn shortfall(&self, allocations: u32) -> Shortfall {
         let nearest = self.nearest.as_ref().map(|(_, nearest)| nearest.clone());
-        Shortfall { allocations, obstacles: self.obstacles.clone().into_iter().collect(), nearest }
+        let mut obstacles: Vec<_> = self.obstacles.clone().into_iter().collect();
+        obstacles.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
+        obstacles.truncate(MAX_OBSTACLES);
+        obstacles.sort();
+        Shortfall { allocations, obstacles, nearest }
     }
 
     fn take(&mut self, node: &Node, ledger: &mut Ledger<'a>) -> Result<Spot, Obstacle> {
@@ -189,7 +194,7 @@ impl<'a> Placer<'a> {
             Distinct::Hosts => Ok(()),
             Distinct::Property { attribute, limit } => match value_of(node, attribute) {
                 Some(value) if ledger.census.with_value(scope, attribute, &value) < limit => Ok(()),
-                _ => Err(Obstacle::DistinctProperty(attribute.to_owned())),
+                _ => Err(Obstacle::DistinctProperty(excerpt(attribute))),
             },
         })
     }

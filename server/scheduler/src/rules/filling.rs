@@ -44,7 +44,7 @@ impl<'a> GroupPass<'a, '_> {
         let (slots, count) = (&self.group.slots, self.job.count(&self.spec.name));
         if self.job.spec().is_per_node() {
             return if count > 0 {
-                self.open_on_every_node()
+                self.open_on_every_node(self.current)
             };
         }
         let stored = slots.len() as u32;
@@ -58,15 +58,15 @@ impl<'a> GroupPass<'a, '_> {
         } else {
             0
         };
-        for id in (first..count).map(SlotId::Number) {
-            if self.round.is_full() {
-                return;
+        let mut closed = (first..count).map(SlotId::Number).filter(|id| slots.get(id).is_none_or(is_closed));
+        while !self.round.is_full()
+            && let Some(id) = closed.next()
+        {
+            if !self.place_or_note(id, Role::Main, self.current, &Seat::Empty) {
+                // The rest are alike, and would fail alike.
+                return self.note_shortfall(self.current, closed.count() as u32);
             }
-            if slots.get(&id).is_none_or(is_closed)
-                && self.place_or_note(id, Role::Main, self.current, &Seat::Empty)
-            {
-                self.budget = self.budget.saturating_sub(1);
-            }
+            self.budget = self.budget.saturating_sub(1);
         }
     }
 

@@ -81,6 +81,9 @@ impl<'a, 'r> GroupPass<'a, 'r> {
                     self.advance();
                 }
             }
+            Gate::Halted | Gate::Shut if let Some(proven) = self.proven_version() => {
+                self.open_on_every_node(proven)
+            }
             Gate::Halted if older == 0 => self.open_slots(),
             Gate::Halted | Gate::Shut => {}
         }
@@ -91,7 +94,8 @@ impl<'a, 'r> GroupPass<'a, 'r> {
 
     fn intend(&mut self, slot: SlotId, intent: Intent) {
         if !self.round.is_full() {
-            self.round.count_step();
+            let ports = if let Intent::Place(placing) = &intent { placing.ports.len() } else { 0 };
+            self.round.count_steps(1 + ports / 8);
             self.needs.intents.push(SlotIntent { slot, intent });
         }
     }

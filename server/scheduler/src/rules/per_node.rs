@@ -33,25 +33,33 @@ impl GroupPass<'_, '_> {
             && self.placer(judged_by).is_some_and(|(placer, _)| placer.suits(node).is_ok())
     }
 
+    /// What a node that joins gets while a system job's rollout is paused or has failed.
+    pub(super) fn proven_version(&self) -> Option<Version> {
+        (self.job.spec().is_per_node() && self.job.count(&self.spec.name) > 0).then_some(())?;
+        let oldest = self.group.slots.values().filter_map(|slot| slot.version).min();
+        let mut candidates = oldest.into_iter().chain(self.job.fallback);
+        candidates.find(|it| *it != self.current && self.job.group_spec(*it, &self.spec.name).is_some())
+    }
+
     /// A node that doesn't suit the job is no shortfall, unless none does.
-    pub(super) fn open_on_every_node(&mut self) {
-        let (slots, current) = (&self.group.slots, self.current);
+    pub(super) fn open_on_every_node(&mut self, version: Version) {
+        let slots = &self.group.slots;
         let has_slot = |node| slots.get(&SlotId::Node(node)).is_some_and(|slot| !is_closed(slot));
         let mut has_a_node = !slots.is_empty();
         while !self.round.is_full()
-            && let Some(node) = self.placer(current).and_then(|(placer, _)| placer.next_node(has_slot))
+            && let Some(node) = self.placer(version).and_then(|(placer, _)| placer.next_node(has_slot))
         {
-            match self.claim(node.id, current) {
+            match self.claim(node.id, version) {
                 Ok(spot) => {
-                    self.fill(SlotId::Node(node.id), Role::Main, current, spot);
+                    self.fill(SlotId::Node(node.id), Role::Main, version, spot);
                     self.budget = self.budget.saturating_sub(1);
                 }
-                Err(obstacle) if obstacle.is_lack_of_room() => self.note_shortfall(current, 1),
+                Err(obstacle) if obstacle.is_lack_of_room() => self.note_shortfall(version, 1),
                 Err(_) => continue,
             }
             has_a_node = true;
         }
-        self.note_shortfall(current, u32::from(!has_a_node));
+        self.note_shortfall(version, u32::from(!has_a_node));
     }
 
     /// Takes room on one node, or starts to clear some.

@@ -51,8 +51,9 @@ impl Words<'_> {
                     FailureCause::ProgressDeadline => "it reached its progress deadline",
                     FailureCause::Operator => "an operator failed it",
                 };
+                let or_revert = if job.versions().count() > 1 { ", or revert it" } else { "" };
                 Some(format!(
-                    "The rollout of version {version} failed: {cause}. Run the job again, or revert it."
+                    "The rollout of version {version} failed: {cause}. Run the job again{or_revert}."
                 ))
             }
             _ => None,
@@ -90,7 +91,9 @@ impl Words<'_> {
             }
             Wait::Drain { holder, deadline } => {
                 let after = match self.job.spec().job_type {
-                    JobType::Service => "once those moved before it are healthy",
+                    JobType::Service => {
+                        "once enough of its group have been healthy for `migrate`'s min_healthy_time"
+                    }
                     JobType::System => "after all other work there",
                     _ => "when it has finished",
                 };

@@ -4,10 +4,10 @@
 //! *unknown*, and steps away from its seat so that a replacement can run. Which of the two stays is
 //! settled in the entry that brings the first report, so there is never a moment with two holders.
 
-use drover_jobspec::{Reconcile, runtime::AllocId};
+use drover_jobspec::{Distinct, Reconcile, runtime::AllocId};
 
 use super::Transaction;
-use crate::{Allocation, Seat, Status, StopCause, StopOrder, Urgency};
+use crate::{Allocation, Scope, Seat, State, Status, StopCause, StopOrder, Urgency, distinctions};
 
 impl Transaction<'_> {
     pub(super) fn lose(&mut self, id: AllocId) {
@@ -57,6 +57,7 @@ impl Transaction<'_> {
         let policy = self.state.group_spec(&original).map(|(_, group)| group.on_disconnect().reconcile);
         let stays = slot.version == Some(original.spec.version)
             && slot.main != Seat::Finished
+            && keeps_its_distance(self.state, &original, slot.main.holder())
             && rival
                 .filter(|rival| rival.is_present())
                 .zip(policy)
@@ -84,4 +85,24 @@ fn prevails(original: &Allocation, replacement: &Allocation, policy: Reconcile) 
         (Reconcile::LongestRunning, Some(original), Some(replacement)) => original <= replacement,
         (Reconcile::BestScore, ..) => original.score >= replacement.score,
     }
+}
+
+/// Whether a `distinct_*` constraint still has room for it, after what was placed in its absence.
+fn keeps_its_distance(state: &State, original: &Allocation, rival: Option<AllocId>) -> bool {
+    let Some((job, (spec, group))) = state.job(original.spec.job).zip(state.group_spec(original)) else {
+        return false;
+    };
+    distinctions(spec, group).all(|(scope, distinct)| {
+        let mut others = state.allocations_of(job).filter(|other| {
+            let is_in_scope = scope == Scope::Job || other.placement.group == group.name;
+            is_in_scope && other.is_present() && ![Some(original.id()), rival].contains(&Some(other.id()))
+        });
+        match distinct {
+            Distinct::Hosts => others.all(|other| other.node != original.node),
+            Distinct::Property { attribute, limit } => {
+                let value = |it: &Allocation| state.node(it.node)?.fingerprint.resolve(it.node, attribute);
+                others.filter(|other| value(other) == value(original)).count() < limit as usize
+            }
+        }
+    })
 }

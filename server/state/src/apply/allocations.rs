@@ -83,7 +83,7 @@ impl Transaction<'_> {
         if after.has_ended() {
             after.ended = Some(self.now);
             self.state.hosting.release(&after);
-            self.changes.room_freed = true;
+            self.changes.freed.insert(after.node);
             self.emptying.insert(after.node);
             self.vacate(&after);
         } else if after.stop.is_some() && before.is_some_and(Allocation::is_wanted) {

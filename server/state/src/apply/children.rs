@@ -12,6 +12,8 @@ use crate::{JobName, JobStatus, Outcome, Receipt, Refusal, Token};
 
 /// A dispatch is recognised by its token for this long, whether or not its child has been collected.
 const TOKEN_LIFE: Duration = Duration::from_secs(4 * 60 * 60);
+/// Past this many, each new child takes the place of a dead one.
+const CHILDREN_KEPT: usize = 2048;
 const MAX_TOKENS: usize = 10_000;
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
@@ -88,11 +90,21 @@ impl Transaction<'_> {
         Ok(receipt)
     }
 
+    /// Looks only at the oldest few, so that a long queue costs nothing.
+    fn forget_an_old_child(&mut self, parent: Incarnation) {
+        let parent = self.state.job(parent).filter(|parent| parent.children.len() >= CHILDREN_KEPT);
+        let mut oldest = parent.into_iter().flat_map(|parent| self.state.children(parent).take(16));
+        let dead = oldest.find(|child| child.status() == JobStatus::Dead).map(|child| child.incarnation);
+        drop(oldest);
+        dead.into_iter().for_each(|child| self.remove_job(child));
+    }
+
     fn adopt(&mut self, parent: Incarnation, spec: Job) -> Outcome {
         let name = JobName::of(&spec);
         if self.state.job_named(&name).is_some() {
             return Err(Refusal::NameTaken(name.id));
         }
+        self.forget_an_old_child(parent);
         let child = self.create_job(name.clone(), Arc::new(spec), Some(parent));
         if let Some(parent) = self.job_mut(parent) {
             parent.children.insert(child);

@@ -94,9 +94,8 @@ impl Transaction<'_> {
 
         if groups().any(|(_, group)| group.unhealthy > 0 && group.progress_deadline.is_zero()) {
             self.fail_deployment(job, FailureCause::UnhealthyAllocation);
-        } else if canaries().all(|(_, group)| group.is_satisfied()) {
-            let due = canaries().filter(|(_, group)| group.auto_promote).map(|(name, _)| name.clone());
-            self.promote(job, due.collect());
+        } else if canaries().all(|(_, group)| group.auto_promote && group.is_satisfied()) {
+            self.promote(job, canaries().map(|(name, _)| name.clone()).collect());
         }
 
         let is_done = |group: &GroupRollout| !group.needs_promotion() && group.is_satisfied();
@@ -194,10 +193,11 @@ impl Transaction<'_> {
 
 fn rollout(state: &State, job: &JobRecord, group: &TaskGroup) -> GroupRollout {
     let update = &group.update;
-    let mut upgrades = Upgrades::new(state, job, group);
     let mut slots = job.groups.get(&group.name).into_iter().flat_map(|group| group.slots.values());
-    let has_canaries =
-        update.canary() > 0 && !job.spec().is_per_node() && slots.any(|slot| upgrades.is_outdated(slot));
+    let has_canaries = update.canary() > 0 && !job.spec().is_per_node() && {
+        let mut upgrades = Upgrades::new(state, job, group);
+        slots.any(|slot| upgrades.is_outdated(slot))
+    };
     GroupRollout {
         desired_total: group.count(),
         desired_canaries: if has_canaries { update.canary() } else { 0 },

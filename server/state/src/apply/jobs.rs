@@ -201,7 +201,7 @@ impl Transaction<'_> {
             JobVersion { version: job.current.version.next(), spec, stopped, stable: false, submitted };
         let previous = mem::replace(&mut job.current, next);
         job.earlier.insert(previous.version, previous);
-        (job.halted, job.finished, job.launched_until) = (false, None, job.launched_until.max(submitted.at));
+        (job.halted, job.finished, job.launched_until) = (false, None, submitted.at);
         // A stopped job may be collected at any time, so nothing after a stop may depend on it.
         if stopped {
             job.fallback = None;

@@ -100,7 +100,12 @@ impl Transaction<'_> {
             return;
         };
         // System jobs leave last, and may have been waiting for this.
-        self.changes.fleet_changed = true;
+        self.changes.jobs.extend(
+            self.state
+                .allocations_on(id)
+                .map(|it| it.spec.job)
+                .filter(|job| self.state.per_node.contains(job)),
+        );
         let must_leave = |allocation: &Allocation| {
             !allocation.has_ended()
                 && self.state.spec(allocation.spec).is_some_and(|job| node.drain_of(job).is_some())

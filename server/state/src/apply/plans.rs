@@ -25,7 +25,10 @@ impl Transaction<'_> {
         let Plan { job, basis, seen, launch, intents, findings } = plan;
         // Whatever comes of the plan, another pass sees what is left to do.
         self.changes.jobs.insert(job);
-        let Some(record) = self.state.job(job).filter(|job| job.basis == basis) else { return };
+        let record = self.state.job(job).filter(|job| job.basis == basis);
+        self.changes.plan_dropped |=
+            !intents.is_empty() && record.is_none_or(|it| it.is_overdue(self.now.at));
+        let Some(record) = record else { return };
         // Time passes only for the scheduler, so that no unrelated entry, such as a collection, decides.
         if record.is_overdue(self.now.at) {
             return self.fail_deployment(job, FailureCause::ProgressDeadline);
@@ -41,6 +44,7 @@ impl Transaction<'_> {
                     self.follow(Step { job, group: &group, slot, seen, evaluation }, intent).is_some();
             }
         }
+        self.changes.plan_dropped |= !all_held;
         if let Some(Findings { unplaced, is_finished }) = findings.filter(|_| all_held) {
             self.record_unplaced(job, unplaced);
             self.complete_evaluations(job, seen);

@@ -21,7 +21,9 @@ impl Transaction<'_> {
         let job = self.running(name)?;
         super::jobs::check(check_index, job.spec_index())?;
         let mut spec = Job::clone(job.spec());
-        let most = if spec.is_per_node() { 1 } else { i64::from(limits::MAX_COUNT) };
+        let others: i64 =
+            spec.task_groups.iter().filter(|it| it.name != group).map(|it| i64::from(it.count())).sum();
+        let most = if spec.is_per_node() { 1 } else { i64::from(limits::MAX_COUNT) - others };
         let scaled = spec.task_groups.iter_mut().find(|it| it.name == group);
         let scaled = scaled.ok_or_else(|| Refusal::UnknownGroup(group.to_owned()))?;
         let policy = scaled.scaling.as_deref();

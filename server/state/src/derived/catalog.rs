@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use drover_jobspec::{
-    Service, Task,
+    Service, Task, limits,
     runtime::{AllocId, Environment, Index, NodeId, TaskPhase},
 };
 use imbl::OrdMap;
@@ -104,7 +104,8 @@ impl State {
         let runs =
             |task: &Task| observed.tasks.get(&task.name).is_some_and(|task| task.phase == TaskPhase::Running);
 
-        let instance = |position, task: Option<&Task>, service: &Service| {
+        let mut allowance = limits::MAX_TAG_BYTES;
+        let mut instance = |position, task: Option<&Task>, service: &Service| {
             let environment = Environment::new(job, placement, task, node.id, &node.fingerprint);
             let task = task.map(|task| task.name.as_str());
             let as_canary = allocation.is_canary() && !service.canary_tags.is_empty();
@@ -126,7 +127,7 @@ impl State {
                 },
                 port: bound.map(|port| port.value).or_else(|| port_label.parse().ok()),
                 port_label,
-                tags: tags.iter().map(|tag| environment.interpolate(tag)).collect(),
+                tags: tags.iter().map(|tag| environment.interpolate_within(tag, &mut allowance)).collect(),
                 passing: service.check_keys(task).all(|check| observed.passing.contains(&check)),
             })
         };
