@@ -17,6 +17,7 @@ pub(super) struct View {
     pub(super) job: Option<Indexed<DeclaredJob>>,
 }
 
+#[allow(clippy::large_enum_variant)] // Only one exists at a time.
 pub(super) enum Change {
     Evaluations(Indexed<Vec<Evaluation>>),
     Deployments(Indexed<Vec<Deployment>>),
