@@ -9,8 +9,8 @@ use crate::{
     audit::Audit,
     client::{Client, Target},
     commands::{
-        Deployment, Dispatch, Gc, History, Launch, Logs, Node, Plan, Promote, Restart, Retry, Revert, Run,
-        Scale, Start, Status, Stop, Validate, Why,
+        Alloc, Deployment, Dispatch, Exec, Gc, History, Launch, Logs, Node, Plan, Promote, Restart, Retry,
+        Revert, Run, Scale, Start, Status, Stop, Validate, Var, Why,
     },
     daemon::{Agent, Dev, Hello, Server},
     outcome::{Error, Exit},
@@ -82,6 +82,15 @@ enum Command {
     /// Print a task's output
     #[command(after_help = "Example: drover logs -f --stderr web")]
     Logs(Remote<Logs>),
+    /// Run a command in a task
+    #[command(after_help = "Example: drover exec web sh")]
+    Exec(Remote<Exec>),
+    /// Read an allocation's files, signal or restart its tasks, or show what they use
+    #[command(subcommand, after_help = "Example: drover alloc fs web server/local")]
+    Alloc(Alloc),
+    /// Keep settings and secrets for templates to read
+    #[command(subcommand, after_help = "Example: drover var put nomad/jobs/web password=@password.txt")]
+    Var(Var),
     /// Show, drain, enable, disable or purge a node
     #[command(subcommand, after_help = "Example: drover node drain --deadline 10m worker-1")]
     Node(Node),
@@ -98,7 +107,7 @@ enum Command {
     #[command(
         after_help = "Example: drover agent --data-dir /var/lib/drover/agent --servers a:4647 --raw-exec"
     )]
-    Agent(Agent),
+    Agent(Box<Agent>),
     #[command(hide = true)]
     Hello(Hello),
 }
@@ -158,6 +167,9 @@ fn execute(Cli { command, target }: Cli) -> Result<Exit, Error> {
         Command::Node(node) => node.execute(target),
         Command::Status(status) => status.execute(target, Status::execute),
         Command::Logs(logs) => logs.execute(target, Logs::execute),
+        Command::Exec(exec) => exec.execute(target, Exec::execute),
+        Command::Alloc(alloc) => alloc.execute(target),
+        Command::Var(var) => var.execute(target),
         Command::Gc(gc) => gc.execute(target, Gc::execute),
         Command::Audit(audit) => audit.execute(target, Audit::execute),
         _ if target != Target::default() => Err(Error::Usage(

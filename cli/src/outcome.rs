@@ -18,6 +18,8 @@ pub(crate) enum Exit {
     PlanChanges,
     /// No plan could be made. This can't be 1, which has the meaning above.
     PlanFailure,
+    /// That of a command run in a task.
+    Command(u8),
 }
 
 impl From<Exit> for ExitCode {
@@ -28,6 +30,7 @@ impl From<Exit> for ExitCode {
             Exit::Unplaced => 2,
             Exit::Interrupted => 130,
             Exit::PlanFailure => 255,
+            Exit::Command(code) => code,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Starting an agent, and clearing away all that one has made.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, DirBuilder},
     io,
     os::unix::fs::DirBuilderExt,
@@ -9,20 +10,24 @@ use std::{
     time::Duration,
 };
 
+use drover_jobspec::runtime::AllocId;
 use drover_storage::StorageError;
 use tokio::{runtime::Handle, task::spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Config, Error,
+    docker::Docker,
     engine::Engine,
     host::{
         Host, fingerprint,
         folder::remove_tree,
         layout::{Layout, Owner},
     },
+    network,
     store::Store,
     sync,
+    workload::Node,
 };
 
 const RESET_LIMIT: Duration = Duration::from_secs(30);
@@ -32,12 +37,9 @@ const RESET_LIMIT: Duration = Duration::from_secs(30);
 /// The program's `main` must begin with [`supervisor::main_if_asked`](crate::supervisor::main_if_asked).
 pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Error> {
     config.validate()?;
-    let (config, runtime) = (Arc::new(config), Handle::current());
-    let (engine, remote) = spawn_blocking({
-        let config = Arc::clone(&config);
-        move || open(&config, runtime)
-    })
-    .await??;
+    let runtime = Handle::current();
+    let (engine, remote) = spawn_blocking(move || open(config, runtime)).await??;
+    let node = Arc::clone(&remote.node);
 
     // Also ends the engine's thread if this future is dropped.
     let stop = shutdown.child_token();
@@ -48,43 +50,50 @@ pub async fn run(config: Config, shutdown: CancellationToken) -> Result<(), Erro
     });
     tokio::select! {
         outcome = thread => outcome?,
-        never = sync::run(&config, remote) => match never {},
+        never = sync::run(&node.config, remote) => match never {},
     }
 }
 
-fn open(config: &Config, runtime: Handle) -> Result<(Engine, crate::engine::Remote), Error> {
+fn open(config: Config, runtime: Handle) -> Result<(Engine, crate::engine::Remote), Error> {
     let made = DirBuilder::new().recursive(true).mode(0o755).create(&config.data_dir);
     let data_dir = made.and_then(|()| resolve(&config.data_dir)).map_err(Error::folder(&config.data_dir))?;
     let store = Store::open(&data_dir)?;
-    let fingerprint = fingerprint::take(config)?;
+    let mut fingerprint = fingerprint::take(&config)?;
+    if let Some(settings) = &config.docker {
+        match runtime.block_on(Docker::new(settings.socket.clone()).version()) {
+            Some(version) => drop(fingerprint.attributes.insert("driver.docker.version".to_owned(), version)),
+            None => tracing::warn!("the Docker daemon at {} does not answer", settings.socket.display()),
+        }
+    }
     let identity = store.identity(Owner::new(&fingerprint.name, &data_dir))?;
     let layout = Layout { owner: identity.owner, data_dir };
     layout.create().map_err(Error::folder(&layout.data_dir))?;
 
-    let host = Host::survey(layout, runtime.clone()).map_err(Error::Host)?;
+    let host = Host::survey(layout.clone(), runtime.clone()).map_err(Error::Host)?;
     if let Some(reason) = host.lacks_cgroups() {
         tracing::warn!(
             "running without cgroups ({reason}): if a task's supervisor is killed, \
              a process that has also cleared its environment can outlive the task"
         );
     }
-    if !config.raw_exec {
+    if fingerprint.drivers.is_empty() {
         tracing::warn!("no task driver is enabled, so nothing will be placed here: see --raw-exec");
     }
-    Engine::new(identity.node, fingerprint, store, host, runtime)
+    Engine::new(Node::new(identity.node, config, layout), fingerprint, store, host, runtime)
 }
 
 /// Kills every task of the agent on `data_dir`, and deletes all that it made. Returns how many
 /// allocations it found.
 ///
-/// `name` matters only if the data folder was lost. It fails while the agent runs.
-pub async fn reset(data_dir: &Path, name: Option<&str>) -> Result<usize, Error> {
-    let data_dir = resolve(data_dir).map_err(Error::folder(data_dir))?;
-    let (name, runtime) = (name.map_or_else(fingerprint::host_name, str::to_owned), Handle::current());
-    spawn_blocking(move || clear(&data_dir, Owner::new(&name, &data_dir), &runtime)).await?
+/// The name in `config` matters only if the data folder was lost. It fails while the agent runs.
+pub async fn reset(config: Config) -> Result<usize, Error> {
+    let runtime = Handle::current();
+    spawn_blocking(move || clear(&config, &runtime)).await?
 }
 
-fn clear(data_dir: &Path, by_name: Owner, runtime: &Handle) -> Result<usize, Error> {
+fn clear(config: &Config, runtime: &Handle) -> Result<usize, Error> {
+    let data_dir = &resolve(&config.data_dir).map_err(Error::folder(&config.data_dir))?;
+    let by_name = Owner::new(&config.name.clone().unwrap_or_else(fingerprint::host_name), data_dir);
     let state = data_dir.join(Store::FOLDER);
     // Held to the end, so that no agent starts meanwhile. A damaged store is one reason to reset.
     let store = match state.exists().then(|| Store::open(data_dir)) {
@@ -96,11 +105,31 @@ fn clear(data_dir: &Path, by_name: Owner, runtime: &Handle) -> Result<usize, Err
     let mut cleared = 0;
     for owner in saved.filter(|saved| *saved != by_name).into_iter().chain([by_name]) {
         let layout = Layout { owner, data_dir: data_dir.to_owned() };
-        cleared += Host::survey(layout, runtime.clone()).map_err(Error::Host)?.clear(RESET_LIMIT)?;
+        let node = Node::new(uuid::Uuid::nil().into(), config.clone(), layout.clone());
+        let mut ids = runtime.block_on(clear_beyond_folder(&node)).map_err(Error::Host)?;
+        ids.extend(Host::survey(layout, runtime.clone()).map_err(Error::Host)?.clear(RESET_LIMIT)?);
+        cleared += ids.len();
     }
     drop(store);
     remove_tree(&state).map_err(Error::folder(&state))?;
     Ok(cleared)
+}
+
+/// Removes containers and networks. Returns the allocations that had any.
+async fn clear_beyond_folder(node: &Node) -> io::Result<BTreeSet<AllocId>> {
+    let mut ids = node.networked().await;
+    if let Some(docker) = &node.docker {
+        let warn = |error: &_| tracing::warn!("any containers are left, until this is run again: {error}");
+        for container in docker.list(&node.layout.owner).await.inspect_err(warn).unwrap_or_default() {
+            ids.insert(container.allocation);
+            // Its supervisor may be removing it too.
+            let _ = docker.remove(&container.id).await;
+        }
+    }
+    for id in &ids {
+        network::remove(node, *id).await?;
+    }
+    Ok(ids)
 }
 
 /// The canonical form of a path whose last parts may not exist.

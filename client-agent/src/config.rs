@@ -9,7 +9,7 @@ use std::{
 
 use drover_jobspec::runtime::{HostVolume, PortRange, Room};
 
-use crate::Error;
+use crate::{Error, Subnet};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -39,6 +39,42 @@ pub struct Config {
     pub meta: BTreeMap<String, String>,
     /// Lets whoever may submit a job run any command as the agent's user.
     pub raw_exec: bool,
+    /// Offer the `exec` driver, if the host allows it.
+    pub exec: bool,
+    /// `None` leaves the `docker` driver off.
+    pub docker: Option<DockerSettings>,
+    /// Where allocations with a network of their own get their addresses.
+    pub bridge_subnet: Subnet,
+    /// The most that one artifact may take, downloaded or unpacked.
+    pub artifact_limit_mb: u64,
+}
+
+/// How to reach the Docker daemon, and what jobs may ask of it.
+#[derive(Clone, Debug)]
+pub struct DockerSettings {
+    pub socket: PathBuf,
+    /// Privileged containers, devices, the host's namespaces and weaker security options.
+    pub privileged: bool,
+    /// Paths outside the allocation's folder, and named volumes.
+    pub volumes: bool,
+    /// Capabilities beyond the usual ones, or `all`.
+    pub capabilities: Vec<String>,
+    /// A `config.json`, as `docker login` writes it.
+    pub auth_file: Option<PathBuf>,
+}
+
+impl DockerSettings {
+    pub const USUAL_SOCKET: &str = "/var/run/docker.sock";
+
+    pub fn new(socket: PathBuf) -> Self {
+        Self { socket, privileged: false, volumes: false, capabilities: Vec::new(), auth_file: None }
+    }
+
+    /// The daemon's usual socket, if this user may use it.
+    pub fn usual_socket() -> Option<PathBuf> {
+        let socket = PathBuf::from(Self::USUAL_SOCKET);
+        rustix::fs::access(&socket, rustix::fs::Access::WRITE_OK).is_ok().then_some(socket)
+    }
 }
 
 impl Config {
@@ -61,6 +97,10 @@ impl Config {
             host_volumes: BTreeMap::new(),
             meta: BTreeMap::new(),
             raw_exec: false,
+            exec: true,
+            docker: None,
+            bridge_subnet: Subnet::default(),
+            artifact_limit_mb: 10 << 10,
         }
     }
 

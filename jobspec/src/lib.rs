@@ -21,18 +21,21 @@
 
 mod change;
 mod diagnostic;
-mod driver;
+mod download;
+pub mod driver;
 pub mod limits;
 mod model;
 mod read;
 mod rule;
 pub mod runtime;
 mod schedule;
+pub mod template;
 mod validate;
 
 pub use change::{DiffKind, FieldDiff, Impact, JobDiff, ObjectDiff, TaskDiff, TaskGroupDiff, diff, impact};
 pub use diagnostic::{Diagnostic, Diagnostics, Style};
-pub use driver::{ConfigError, RawExecConfig, Signal};
+pub use download::{Algorithm, Checksum, Download, DownloadError, Packing, Transport};
+pub use driver::{Driver, Signal};
 pub use model::*;
 pub use read::{Files, Folder, Options, Read, Source, read, read_json};
 pub use rule::{Distinct, Rule, RuleError};

@@ -42,3 +42,9 @@ pub(crate) const MAX_SERVICES: usize = 100;
 /// The tags of one group's services together, and again what runtime variables add to them. Every server
 /// keeps a copy for each allocation.
 pub const MAX_TAG_BYTES: usize = 64 << 10;
+
+/// The variables and services that one task's templates may read.
+pub const MAX_QUERIES: usize = 1024;
+
+/// The names and values of a variable's items together.
+pub const MAX_VARIABLE_BYTES: usize = 64 << 10;

@@ -6,6 +6,7 @@ mod declared;
 mod error;
 mod queries;
 mod route;
+mod socket;
 mod target;
 mod watch;
 
@@ -120,6 +121,14 @@ impl Client {
     pub(crate) async fn delete<T: DeserializeOwned>(&self, route: &Route) -> Result<T, RequestError> {
         let answer = self.request(Method::DELETE, route, Bytes::new(), ANSWER_TIMEOUT).await;
         Ok(self.decode(answer.map_err(RequestError::of_write)?).await?.value)
+    }
+
+    /// For a route that answers with no body.
+    pub(crate) async fn delete_quietly(&self, route: &Route) -> Result<(), RequestError> {
+        self.request(Method::DELETE, route, Bytes::new(), ANSWER_TIMEOUT)
+            .await
+            .map(drop)
+            .map_err(RequestError::of_write)
     }
 
     /// Gives only successful answers.

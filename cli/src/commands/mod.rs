@@ -1,7 +1,9 @@
 //! The user's commands, one to a file.
 
+mod alloc;
 mod children;
 mod deployment;
+mod exec;
 mod gc;
 mod history;
 mod logs;
@@ -15,7 +17,9 @@ mod run;
 mod scale;
 mod status;
 mod stop;
+mod subject;
 mod validate;
+mod var;
 mod waiting;
 mod why;
 
@@ -23,8 +27,10 @@ use std::time::SystemTime;
 
 use drover_jobspec::runtime::Timestamp;
 
+pub(crate) use alloc::Alloc;
 pub(crate) use children::{Dispatch, Launch};
 pub(crate) use deployment::Deployment;
+pub(crate) use exec::Exec;
 pub(crate) use gc::Gc;
 pub(crate) use history::History;
 pub(crate) use logs::Logs;
@@ -39,6 +45,7 @@ pub(crate) use scale::Scale;
 pub(crate) use status::Status;
 pub(crate) use stop::Stop;
 pub(crate) use validate::Validate;
+pub(crate) use var::Var;
 pub(crate) use why::Why;
 
 use crate::terminal::{Line, Tone, words};

@@ -5,13 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use drover_agent::Config;
+use drover_agent::{Config, Subnet};
 use drover_jobspec::runtime::{PortRange, Room};
 use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
 
 use super::{
     config_file::{self, parsed},
+    docker::Docker,
     offers::{Ports, Volume, named, table},
     process::{ENDING_SIGNALS, cancel_on, log_to_stderr, log_without_times},
 };
@@ -50,6 +51,9 @@ struct Reset {
     /// The agent's data folder
     #[arg(long, value_name = "FOLDER")]
     data_dir: Option<PathBuf>,
+    /// The Docker daemon's socket [default: /var/run/docker.sock]
+    #[arg(long, value_name = "PATH")]
+    docker_socket: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize, clap::Args)]
@@ -117,6 +121,18 @@ struct Settings {
     /// Let jobs run commands with this agent's own privileges
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     raw_exec: Option<bool>,
+    /// Offer the exec driver, which isolates commands [default: if this is root, with cgroups]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    exec: Option<bool>,
+    #[command(flatten)]
+    docker: Docker,
+    /// Where allocations in bridge mode get their addresses [default: 172.26.64.0/20]
+    #[arg(long, value_name = "CIDR")]
+    #[serde(deserialize_with = "parsed")]
+    bridge_subnet: Option<Subnet>,
+    /// The most that one artifact may take, downloaded or unpacked [default: 10240]
+    #[arg(long, value_name = "N")]
+    artifact_limit_mb: Option<u64>,
     /// error, warn, info, debug or trace [default: info]
     #[arg(long, value_name = "LEVEL")]
     #[serde(deserialize_with = "parsed")]
@@ -163,6 +179,13 @@ impl Agent {
             host_volumes: in_file.chain(in_flags).collect(),
             meta: file.meta.into_iter().chain(flags.meta).collect(),
             raw_exec: flags.raw_exec.or(file.raw_exec).unwrap_or(base.raw_exec),
+            exec: flags.exec.or(file.exec).unwrap_or(base.exec),
+            docker: flags.docker.over(file.docker, folder),
+            bridge_subnet: flags.bridge_subnet.or(file.bridge_subnet).unwrap_or(base.bridge_subnet),
+            artifact_limit_mb: flags
+                .artifact_limit_mb
+                .or(file.artifact_limit_mb)
+                .unwrap_or(base.artifact_limit_mb),
             ..base
         })
     }
@@ -174,7 +197,14 @@ impl Reset {
         let data_dir = config_file::data_dir(self.data_dir, file.data_dir, self.config.as_deref())?;
         log_without_times(LevelFilter::WARN);
         let was_there = data_dir.exists();
-        let cleared = drover_agent::reset(&data_dir, self.name.or(file.name).as_deref()).await?;
+        let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let docker = Docker::at(self.docker_socket).over(file.docker, folder);
+        let cleared = drover_agent::reset(Config {
+            name: self.name.or(file.name),
+            docker,
+            ..Config::new(data_dir.clone(), Vec::new())
+        })
+        .await?;
         if cleared == 0 && !was_there {
             return Err(Error::Inapplicable(format!(
                 "there is no folder {}, and nothing on this host is of an agent that used it. If it was lost, give the --name that the agent had",

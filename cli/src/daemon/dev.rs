@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use drover_agent::DockerSettings;
 use drover_jobspec::Job;
 use drover_proto::api::{Node, NodeStatus, RegisterRequest};
 use tokio::{signal::unix::SignalKind, task::JoinHandle};
@@ -102,18 +103,17 @@ impl Prepared {
         (config.http, config.rpc) = (self.dev.http, (Ipv4Addr::LOCALHOST, 0).into());
         let server = drover_server::Server::start(config).await?;
         let (http, agent_config) = (server.http_addr(), self.agent_config(server.rpc_addr()));
-        let agent_folder = agent_config.data_dir.clone();
 
         // The server outlasts the agent, which would otherwise complain of losing it.
         let server_ending = CancellationToken::new();
         let server = spawn_vital(server.run(server_ending.clone()), ending);
-        let agent = spawn_vital(drover_agent::run(agent_config, ending.clone()), ending);
+        let agent = spawn_vital(drover_agent::run(agent_config.clone(), ending.clone()), ending);
         let greeted = ending.run_until_cancelled(self.greet(http)).await.unwrap_or(Ok(()));
         if greeted.is_err() {
             ending.cancel();
         }
         let agent = join(agent).await;
-        let cleared = drover_agent::reset(&agent_folder, Some(NAME)).await;
+        let cleared = drover_agent::reset(agent_config).await;
         server_ending.cancel();
         join(server).await.and(agent).and(greeted)?;
         cleared.map(drop).map_err(Error::from)
@@ -129,6 +129,7 @@ impl Prepared {
         config.name = Some(NAME.to_owned());
         config.advertise = Some(Ipv4Addr::LOCALHOST.into());
         config.raw_exec = true;
+        config.docker = DockerSettings::usual_socket().map(DockerSettings::new);
         // Be where the job wants to run, so that a file from elsewhere works unchanged.
         if let Some(job) = self.job.as_ref().filter(|job| !job.allows_datacenter(&config.datacenter))
             && let Some(pattern) = job.datacenters.first()

@@ -3,6 +3,7 @@
 mod agent;
 mod config_file;
 mod dev;
+mod docker;
 mod hello;
 mod offers;
 mod process;

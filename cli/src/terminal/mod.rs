@@ -25,6 +25,14 @@ pub(crate) fn print(lines: &[Line]) -> Result<(), OutputError> {
     write_out(&render(lines, takes_colour(&io::stdout())))
 }
 
+/// Writes a task's own bytes, colours and all. False if the reader has left.
+pub(crate) fn pass_on(mut stream: impl Write, bytes: &[u8]) -> Result<bool, OutputError> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        other => Ok(other.map(|()| true)?),
+    }
+}
+
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), OutputError> {
     let json = serde_json::to_string_pretty(value).map_err(io::Error::from)?;
     write_out(&(escape_for_json(&json) + "\n"))

@@ -1,6 +1,7 @@
 //! The cgroup is the task: `drover-OWNER/ALLOCATION.TASK`, at the top of the v2 hierarchy.
 //!
-//! At the top, so that it is found again wherever the agent itself is started. No controller is needed.
+//! At the top, so that it is found again wherever the agent itself is started. No controller is needed
+//! to track a task; `limits` has those that limit one.
 
 use std::{
     fs::{self, File},
@@ -21,11 +22,15 @@ pub(crate) struct Cgroups(PathBuf);
 
 impl Cgroups {
     pub(crate) fn find(owner: &Owner) -> io::Result<Self> {
+        Ok(Self(Self::hierarchy()?.join(format!("drover-{owner}"))))
+    }
+
+    pub(crate) fn hierarchy() -> io::Result<&'static Path> {
         let mount = MOUNTS.iter().map(Path::new).find(|mount| mount.join("cgroup.controllers").exists());
         let mount = mount.ok_or_else(|| io::Error::other("no cgroup v2 hierarchy is mounted"))?;
         rustix::fs::access(mount.join("cgroup.procs"), rustix::fs::Access::WRITE_OK)
             .map_err(|error| io::Error::other(format!("can't write in {}: {error}", mount.display())))?;
-        Ok(Self(mount.join(format!("drover-{owner}"))))
+        Ok(mount)
     }
 
     pub(crate) fn of(&self, id: AllocId, task: &str) -> Cgroup {
@@ -37,12 +42,13 @@ impl Cgroups {
             let (id, task) = name.split_once('.')?;
             Some((id.parse().ok()?, task.to_owned()))
         };
-        super::names_in(&self.0).into_iter().filter_map(parse).collect()
+        let parents = super::limits::twins(&self.0).chain([self.0.clone()]);
+        parents.flat_map(|parent| super::names_in(&parent)).filter_map(parse).collect()
     }
 
     /// Removes the parent. The kernel refuses while it has children.
     pub(crate) fn prune(&self) {
-        let _ = fs::remove_dir(&self.0);
+        super::limits::twins(&self.0).chain([self.0.clone()]).for_each(|parent| drop(fs::remove_dir(parent)));
     }
 }
 
@@ -62,6 +68,15 @@ impl Cgroup {
 
     pub(crate) fn exists(&self) -> bool {
         self.0.exists()
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Whether a twin of it in a v1 hierarchy is left.
+    pub(crate) fn has_twins(&self) -> bool {
+        super::limits::twins(&self.0).any(|twin| twin.exists())
     }
 
     pub(crate) fn join(&self) -> io::Result<()> {
@@ -100,9 +115,11 @@ impl Cgroup {
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {
-        self.subtree().iter().rev().try_for_each(|cgroup| match fs::remove_dir(cgroup) {
-            Err(error) if is_absent(&error) => Ok(()),
-            other => other,
+        super::limits::twins(&self.0).chain(self.subtree().into_iter().rev()).try_for_each(|cgroup| {
+            match fs::remove_dir(cgroup) {
+                Err(error) if is_absent(&error) => Ok(()),
+                other => other,
+            }
         })
     }
 

@@ -54,6 +54,12 @@ pub(crate) fn take(config: &Config) -> Result<Fingerprint, Error> {
         .collect();
     let drivers = drivers::enabled(config);
     attributes.extend(drivers.iter().map(|driver| (format!("driver.{driver}"), "1".to_owned())));
+    if let Some(docker) = &config.docker {
+        let allowed =
+            [("privileged", docker.privileged), ("volumes", docker.volumes)].into_iter().filter(|it| it.1);
+        attributes
+            .extend(allowed.map(|(what, _)| (format!("driver.docker.{what}.enabled"), "true".to_owned())));
+    }
     let name = config.name.clone().unwrap_or_else(host_name);
     let address = config.advertise.unwrap_or(Ipv4Addr::LOCALHOST.into());
     Ok(Fingerprint {
@@ -66,6 +72,7 @@ pub(crate) fn take(config: &Config) -> Result<Fingerprint, Error> {
         reserved_ports: config.reserved_ports.clone(),
         dynamic_ports: config.dynamic_ports,
         drivers,
+        bridges: crate::network::is_possible(),
         attributes,
         meta: config.meta.clone(),
         ..Fingerprint::new(name, address, capacity)

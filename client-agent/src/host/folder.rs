@@ -48,6 +48,22 @@ impl Folder {
         }
     }
 
+    /// Opens the folder that `steps` lead to.
+    pub(crate) fn descend(&self, steps: &[String]) -> io::Result<Self> {
+        steps.iter().try_fold(self.try_clone()?, |folder, step| folder.child(step))
+    }
+
+    /// Whether something is mounted on a child.
+    pub(crate) fn has_mount(&self, name: &str) -> bool {
+        let (own, its) = (fs::fstat(self), fs::statat(self, name, AtFlags::SYMLINK_NOFOLLOW));
+        own.is_ok_and(|own| its.is_ok_and(|its| its.st_dev != own.st_dev))
+    }
+
+    /// A path that means this folder, whatever is renamed meanwhile.
+    pub(crate) fn pinned_path(&self) -> String {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd())
+    }
+
     /// Opens a plain file: not a link to another, nor a fifo that would block us.
     pub(crate) fn file(&self, name: &str, access: OFlags) -> io::Result<File> {
         let flags = access | OFlags::CLOEXEC | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
@@ -101,7 +117,7 @@ impl Folder {
     }
 
     /// The data behind the mount stays as it is.
-    fn detach(&self, name: &CStr) -> rustix::io::Result<()> {
+    pub(crate) fn detach(&self, name: &CStr) -> rustix::io::Result<()> {
         let mount = fs::openat(self, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
         let path = format!("/proc/self/fd/{}", mount.as_raw_fd());
         // Or else unmounting a recursive bind would spread to the mounts that it copies.

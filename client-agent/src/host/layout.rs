@@ -15,6 +15,8 @@ const ALLOCS: &str = "allocs";
 const RUNS: &str = "runs";
 /// In an allocation's folder: what its tasks share.
 pub(crate) const SHARED: &str = "alloc";
+/// In a task's folder.
+pub(crate) const SECRETS: &str = "secrets";
 /// In [`SHARED`].
 pub(crate) const LOGS: &str = "logs";
 /// The variable that marks a task's processes, for hosts without cgroups.
@@ -60,6 +62,11 @@ impl Layout {
         Folder::open(&self.allocs())?.ensure(&id.to_string(), 0o755).map(drop)
     }
 
+    pub(crate) fn create_private_dir(&self, id: AllocId) -> io::Result<()> {
+        self.create_for(id)?;
+        Folder::open(&self.run_dir(id))?.ensure(SHARED, 0o700).map(drop)
+    }
+
     /// The record of its runs goes first, since that can always be removed.
     pub(crate) fn remove(&self, id: AllocId) -> io::Result<()> {
         remove_tree(&self.run_dir(id))?;
@@ -81,6 +88,21 @@ impl Layout {
 
     pub(crate) fn run_dir(&self, id: AllocId) -> PathBuf {
         self.runs().join(id.to_string())
+    }
+
+    /// What the agent keeps for an allocation's tasks, out of their reach. No task can have this name.
+    pub(crate) fn private_dir(&self, id: AllocId) -> PathBuf {
+        self.run_dir(id).join(SHARED)
+    }
+
+    /// It is made before any part of a network, and removed after the last.
+    pub(crate) fn network_dir(&self, id: AllocId) -> PathBuf {
+        self.private_dir(id).join("network")
+    }
+
+    /// The mounts that containers' own are copied from.
+    pub(crate) fn pins_dir(&self, id: AllocId) -> PathBuf {
+        self.private_dir(id).join("pins")
     }
 
     pub(crate) fn mark(&self, id: AllocId, task: &str) -> String {

@@ -6,10 +6,12 @@ pub(crate) mod cgroup;
 pub(crate) mod fingerprint;
 pub(crate) mod folder;
 pub(crate) mod layout;
+pub(crate) mod limits;
 pub(crate) mod process;
 mod task;
 #[cfg(test)]
 mod tests;
+pub(crate) mod usage;
 mod watch;
 
 use std::{
@@ -21,20 +23,22 @@ use std::{
 };
 
 use drover_jobspec::runtime::AllocId;
-use drover_proto::agent::{Holding, Inventory, TaskHolding};
+use drover_proto::agent::{Fixture, Holding, Inventory, TaskHolding};
 use rustix::process::Signal;
+pub(crate) use task::Whereabouts;
 use tokio::{runtime::Handle, task::JoinHandle};
 pub(crate) use watch::{Changes, register};
 
 use self::{
     cgroup::Cgroups,
+    folder::Folder,
     layout::Layout,
     task::{Site, Trace},
 };
 use crate::{
     Error,
-    reconciler::{Observed, Refusal},
-    supervisor::Program,
+    reconciler::{Observed, Refusal, Seen},
+    supervisor::Runnable,
 };
 
 /// Below this share of free blocks or inodes, the folders of ended allocations go early.
@@ -70,7 +74,7 @@ impl Host {
         }
         let layout = host.layout().clone();
         for id in ids_in(&layout.runs()) {
-            for task in names_in(&layout.run_dir(id)) {
+            for task in names_in(&layout.run_dir(id)).into_iter().filter(|name| layout::is_task_name(name)) {
                 host.task(id, &task);
             }
         }
@@ -118,11 +122,37 @@ impl Host {
         if !folder && tasks.values().all(|seen| *seen == Default::default()) {
             self.traces.remove(&id);
         }
-        Ok(Observed { folder, tasks })
+        let network = folder && exists(&self.layout().network_dir(id));
+        let mounts = folder && !tasks.values().any(Seen::is_alive) && self.has_mounts(id);
+        Ok(Observed { folder, network, mounts, tasks })
+    }
+
+    fn has_mounts(&self, id: AllocId) -> bool {
+        !self.secret_keepers(id).is_empty() || self.layout().pins_dir(id).exists()
+    }
+
+    pub(crate) fn unmount(&self, id: AllocId) -> io::Result<()> {
+        folder::remove_tree(&self.layout().pins_dir(id))?;
+        Ok(self.secret_keepers(id).iter().try_for_each(|task| task.detach(c"secrets"))?)
+    }
+
+    /// The tasks' folders whose secrets are mounted.
+    fn secret_keepers(&self, id: AllocId) -> Vec<Folder> {
+        let folder = self.layout().alloc_dir(id);
+        let tasks = names_in(&folder).into_iter().filter_map(|name| Folder::open(&folder.join(name)).ok());
+        tasks.filter(|task| task.has_mount(layout::SECRETS)).collect()
+    }
+
+    pub(crate) fn whereabouts(&self, id: AllocId, task: &str) -> io::Result<Option<Whereabouts>> {
+        Site { around: &self.surroundings, id, task }.whereabouts()
+    }
+
+    pub(crate) fn pids(&self, id: AllocId, task: &str) -> io::Result<Vec<rustix::process::Pid>> {
+        Site { around: &self.surroundings, id, task }.pids()
     }
 
     /// A failure shows in the next observation, as a run that was refused.
-    pub(crate) fn launch(&mut self, id: AllocId, task: &str, run: u32, program: Result<Program, Refusal>) {
+    pub(crate) fn launch(&mut self, id: AllocId, task: &str, run: u32, program: Result<Runnable, Refusal>) {
         if self.is_removing(id) {
             return;
         }
@@ -179,23 +209,41 @@ impl Host {
     pub(crate) fn inventory(&mut self) -> io::Result<Inventory> {
         let mut holdings = Vec::new();
         for id in self.ids() {
-            let Observed { folder, tasks: seen } = self.observe(id)?;
+            let Observed { folder, tasks: seen, .. } = self.observe(id)?;
             let mut tasks = Vec::new();
-            for (task, seen) in seen.into_iter().filter(|(_, seen)| seen.is_alive() || seen.cgroup) {
+            for (task, seen) in seen.into_iter().filter(|(_, it)| it.supervisor || it.processes || it.cgroup)
+            {
                 let site = Site { around: &self.surroundings, id, task: &task };
-                let processes =
-                    site.count_processes()?.max(seen.processes.into()).try_into().unwrap_or(u32::MAX);
-                tasks.push(TaskHolding { task, cgroup: seen.cgroup, supervisor: seen.supervisor, processes });
+                let processes = site.pids()?.len().max(seen.processes.into()).try_into().unwrap_or(u32::MAX);
+                tasks.push(TaskHolding {
+                    task,
+                    cgroup: seen.cgroup,
+                    supervisor: seen.supervisor,
+                    processes,
+                    container: false,
+                });
             }
             if folder || !tasks.is_empty() {
-                holdings.push(Holding { alloc_id: id.0.as_bytes().to_vec().into(), folder, tasks });
+                let mut holding = Holding {
+                    alloc_id: id.0.as_bytes().to_vec().into(),
+                    folder,
+                    tasks,
+                    fixtures: Vec::new(),
+                };
+                if self.has_mounts(id) {
+                    holding.push_fixtures(Fixture::Mount);
+                }
+                if crate::network::has_namespace(self.layout(), id) {
+                    holding.push_fixtures(Fixture::Namespace);
+                }
+                holdings.push(holding);
             }
         }
         Ok(Inventory { holdings })
     }
 
-    /// Kills and removes everything, and returns the number of allocations. It blocks.
-    pub(crate) fn clear(mut self, limit: Duration) -> Result<usize, Error> {
+    /// Kills and removes everything, and returns the allocations that it found. It blocks.
+    pub(crate) fn clear(mut self, limit: Duration) -> Result<Vec<AllocId>, Error> {
         let (ids, deadline) = (self.ids(), Instant::now() + limit);
         let stuck =
             |id: AllocId| move |cause: io::Error| Error::Stuck { id: id.short(), cause: cause.to_string() };
@@ -215,18 +263,21 @@ impl Host {
             // Anything still in it is not ours.
             let _ = fs::remove_dir(folder);
         }
-        Ok(ids.len())
+        Ok(ids)
     }
 
     fn try_clear(&mut self, id: AllocId) -> io::Result<bool> {
         let observed = self.observe(id)?;
+        // Containers are the caller's to remove.
+        let lives = |seen: &Seen| seen.supervisor || seen.processes;
         for (task, seen) in &observed.tasks {
-            if seen.is_alive() { self.kill(id, task)? } else { self.release(id, task)? }
+            if lives(seen) { self.kill(id, task)? } else { self.release(id, task)? }
         }
-        if !observed.is_alive() {
+        let is_still = !observed.tasks.values().any(lives);
+        if is_still {
             self.layout().remove(id)?;
         }
-        Ok(!observed.is_alive())
+        Ok(is_still)
     }
 
     fn is_removing(&self, id: AllocId) -> bool {

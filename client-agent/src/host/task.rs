@@ -22,7 +22,7 @@ use super::{
 use crate::{
     reconciler::{Record, Refusal, RunState, Seen},
     supervisor::{
-        self, Launch, Program,
+        self, Launch, Runnable,
         status::{Stage, Status},
     },
 };
@@ -40,6 +40,12 @@ pub(super) struct Site<'a> {
     pub around: &'a Surroundings,
     pub id: AllocId,
     pub task: &'a str,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Whereabouts {
+    Container(String),
+    Process { main: process::Identity, cgroup: Option<PathBuf> },
 }
 
 /// Our handles on a task.
@@ -77,7 +83,8 @@ impl Trace {
         let watch =
             |file, interest| (!supervisor).then(|| site.around.changes.watch(site.id, file, interest));
         let events = site.cgroup().map_or(Ok(None), |cgroup| cgroup.events())?;
-        let cgroup = events.is_some();
+        let cgroup = events.is_some() || site.cgroup().is_some_and(|cgroup| cgroup.has_twins());
+        let container = status.as_ref().is_some_and(|status| status.container.is_some() && !status.cleared);
         let processes = if let Some((file, is_populated)) = events {
             self.orphans = is_populated.then(|| watch(Arc::new(file.into()), Interest::PRIORITY)).flatten();
             is_populated
@@ -93,14 +100,23 @@ impl Trace {
             !self.is_swept
         };
         let mut record = status.as_ref().map(record);
-        if let Some(Status { run, stage: Stage::Started(main), .. }) = status.filter(|_| !supervisor) {
+        if let Some(Status { run, stage: Stage::Contained, .. }) = status.as_ref().filter(|_| !supervisor) {
+            record = Some(Record { run: *run, state: RunState::Exited(Exit::Unknown) });
+        } else if let Some(Status { run, stage: Stage::Started(main), .. }) = status.filter(|_| !supervisor) {
             // With no supervisor, it falls to us to notice that the main process has ended.
             match main.find()? {
                 Some(main) => self.orphans = watch(main.handle, Interest::READABLE),
                 None => record = Some(Record { run, state: RunState::Exited(Exit::Unknown) }),
             }
         }
-        Ok(Seen { supervisor, processes, cgroup, record: self.refused.clone().or(record) })
+        Ok(Seen {
+            supervisor,
+            processes,
+            container,
+            cgroup,
+            record: self.refused.clone().or(record),
+            ..Seen::default()
+        })
     }
 
     fn follow_launch(&mut self, status: Option<&Status>) {
@@ -121,7 +137,7 @@ impl Trace {
         }
     }
 
-    pub(super) fn launch(&mut self, site: &Site<'_>, run: u32, program: Result<Program, Refusal>) {
+    pub(super) fn launch(&mut self, site: &Site<'_>, run: u32, program: Result<Runnable, Refusal>) {
         *self = Self::default();
         match program.and_then(|program| site.spawn(run, program)) {
             Ok((supervisor, handshake)) => {
@@ -140,7 +156,7 @@ impl Trace {
     pub(super) fn kill(&mut self, site: &Site<'_>) -> io::Result<()> {
         if let Some(cgroup) = site.cgroup().filter(Cgroup::exists) {
             cgroup.kill()?;
-        } else {
+        } else if site.status()?.is_none_or(|status| status.container.is_none()) {
             site.strays()?.iter().try_for_each(|stray| stray.signal(Signal::KILL))?;
         }
         let Some((supervisor, _)) = &self.supervisor else { return Ok(()) };
@@ -163,8 +179,22 @@ impl Site<'_> {
         }
     }
 
-    pub(super) fn count_processes(&self) -> io::Result<usize> {
-        self.cgroup().map_or_else(|| Ok(self.strays()?.len()), |cgroup| Ok(cgroup.pids().len()))
+    /// Where a running task can be reached.
+    pub(super) fn whereabouts(&self) -> io::Result<Option<Whereabouts>> {
+        Ok(match self.status()? {
+            Some(Status { stage: Stage::Contained, container: Some(id), .. }) => {
+                Some(Whereabouts::Container(id))
+            }
+            Some(Status { stage: Stage::Started(main), .. }) => {
+                Some(Whereabouts::Process { main, cgroup: self.cgroup().map(|it| it.path().to_owned()) })
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn pids(&self) -> io::Result<Vec<Pid>> {
+        self.cgroup()
+            .map_or_else(|| Ok(self.strays()?.iter().map(|it| it.pid).collect()), |cgroup| Ok(cgroup.pids()))
     }
 
     fn cgroup(&self) -> Option<Cgroup> {
@@ -189,27 +219,30 @@ impl Site<'_> {
         Ok(strays)
     }
 
-    fn spawn(&self, run: u32, mut program: Program) -> Result<(Process, OwnedFd), Refusal> {
+    fn spawn(&self, run: u32, mut runnable: Runnable) -> Result<(Process, OwnedFd), Refusal> {
         if !is_task_name(self.task) {
             return Err(Refusal::lasting(format!("{:?} can't be the name of a task's folder", self.task)));
         }
         let layout = &self.around.layout;
-        let failed = |step| move |error| Refusal { cause: format!("can't {step}: {error}"), lasting: false };
-        let mark = layout.mark(self.id, self.task);
-        program.env.insert(MARK.to_owned(), mark.clone());
+        let failed = |step| move |error| Refusal::passing(format!("can't {step}: {error}"));
+        let (mark, mut cgroup) = (layout.mark(self.id, self.task), None);
         layout.create_for(self.id).map_err(failed("make the allocation's folder"))?;
+        if let Runnable::Program(program) = &mut runnable {
+            program.env.insert(MARK.to_owned(), mark.clone());
+            cgroup =
+                self.cgroup().map(Cgroup::create).transpose().map_err(failed("make the task's cgroup"))?;
+            if let Some((limits, cgroup)) = program.limits.zip(cgroup.as_ref()) {
+                limits.impose(cgroup).map_err(failed("limit the task's cpu and memory"))?;
+            }
+        }
         let launch = Launch {
             run,
             status_file: self.status_file(),
-            cgroup: self
-                .cgroup()
-                .map(Cgroup::create)
-                .transpose()
-                .map_err(failed("make the task's cgroup"))?,
+            cgroup,
             alloc_dir: layout.alloc_dir(self.id),
             task: self.task.to_owned(),
             open_files: OPEN_FILES.current,
-            program,
+            runnable,
         };
         start_supervisor(&mark, &launch).map_err(failed("start the task's supervisor"))
     }
@@ -241,7 +274,7 @@ fn start_supervisor(mark: &str, launch: &Launch) -> io::Result<(Process, OwnedFd
 fn record(status: &Status) -> Record {
     let state = match &status.stage {
         Stage::Starting => RunState::Starting,
-        Stage::Started(_) => RunState::Started,
+        Stage::Started(_) | Stage::Contained => RunState::Started,
         Stage::Refused(refusal) => RunState::Refused(refusal.clone()),
         Stage::Exited(exit) => RunState::Exited(*exit),
     };

@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use super::{layout::Owner, process::Process, *};
 use crate::{
     reconciler::{RunState, Seen},
-    supervisor::LogLimits,
+    supervisor::{LogLimits, Program},
     tests::{PATIENCE, eventually, process_in, skip},
 };
 
@@ -56,7 +56,7 @@ fn script(text: &str) -> Program {
 
 impl Rig {
     fn launch(&mut self, run: u32, program: Program) {
-        self.host.launch(ID, TASK, run, Ok(program));
+        self.host.launch(ID, TASK, run, Ok(Runnable::Program(Box::new(program))));
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -177,10 +177,10 @@ fn leftovers_are_found_without_the_data_folder_and_another_agents_are_not() {
 
         let layout = rig.host.layout().clone();
         let neighbour = Layout { owner: Owner::new("neighbour", &layout.data_dir), ..layout.clone() };
-        assert_eq!(survey(neighbour, rig.has_cgroups, &rig.runtime).clear(PATIENCE).unwrap(), 0);
+        assert_eq!(survey(neighbour, rig.has_cgroups, &rig.runtime).clear(PATIENCE).unwrap().len(), 0);
         assert!(main.is_alive());
 
-        assert_eq!(survey(layout.clone(), rig.has_cgroups, &rig.runtime).clear(PATIENCE).unwrap(), 1);
+        assert_eq!(survey(layout.clone(), rig.has_cgroups, &rig.runtime).clear(PATIENCE).unwrap().len(), 1);
         assert!(!main.is_alive() && !daemon.is_alive());
         assert_eq!(survey(layout, rig.has_cgroups, &rig.runtime).ids(), []);
     });

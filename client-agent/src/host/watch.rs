@@ -42,7 +42,7 @@ impl Changes {
         self.runtime.block_on(async { drop(tokio::time::timeout(limit, self.any()).await) });
     }
 
-    pub(super) fn note(&self, id: AllocId) {
+    pub(crate) fn note(&self, id: AllocId) {
         self.ids.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
         self.bell.notify_one();
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use drover_jobspec::{
     Job,
-    runtime::{AllocId, CheckKey, Placement, Report, Timestamp},
+    runtime::{AllocId, CheckKey, Placement, Report, Successor, Timestamp},
 };
 
 use super::Write;
@@ -15,12 +15,17 @@ use super::Write;
 pub enum Action {
     /// Send a signal, by its name in the job (empty for the default), to the task's main process.
     Signal { id: AllocId, task: String, signal: String },
-    /// Kill every process of the task.
+    /// Kill every process of the task, and cancel whatever is being got ready for it.
     Kill { id: AllocId, task: String },
     /// Make these durable, all or none, before going on.
     Save(Vec<Write>),
-    /// Start a supervisor for this run of the task. Runs count from 1.
+    /// Get this run of the task ready, and start a supervisor for it. Runs count from 1.
     Launch { subject: Subject, task: String, run: u32 },
+    /// Keep a running task's templates up to date.
+    Tend { subject: Subject, task: String },
+    /// Pull these images, unless that has begun, and then call
+    /// [`Reconciler::prefetched`](super::Reconciler::prefetched).
+    Prefetch { id: AllocId, successor: Arc<Successor> },
     /// Remove the task's empty cgroup.
     Release { id: AllocId, task: String },
     /// Remove the allocation's folder and the records of its runs.
@@ -29,6 +34,8 @@ pub enum Action {
     Probe { subject: Subject, probe: Probe },
     /// Send these to the servers.
     Report(Vec<Report>),
+    /// Remove the allocation's network, and unmount its secrets.
+    Dismantle { id: AllocId },
 }
 
 /// An allocation and its job.
@@ -51,8 +58,13 @@ impl Action {
             Self::Signal { .. } | Self::Kill { .. } => 0,
             Self::Save(_) => 1,
             Self::Launch { .. } => 2,
-            Self::Release { .. } | Self::Remove { .. } | Self::Probe { .. } => 3,
+            Self::Tend { .. }
+            | Self::Prefetch { .. }
+            | Self::Release { .. }
+            | Self::Remove { .. }
+            | Self::Probe { .. } => 3,
             Self::Report(_) => 4,
+            Self::Dismantle { .. } => 5,
         }
     }
 }

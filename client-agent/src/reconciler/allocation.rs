@@ -8,7 +8,7 @@ use drover_jobspec::{
 };
 
 use super::{
-    Action, Observed, SavedAllocation, Subject,
+    Action, Observed, SavedAllocation, Seen, Subject,
     action::Plan,
     checks::Checks,
     health,
@@ -17,6 +17,9 @@ use super::{
     silence,
     task::TaskFacts,
 };
+
+/// How long after its last task has ended a network is overdue.
+const DISMANTLING_MARGIN: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub(super) struct Allocation {
@@ -68,6 +71,12 @@ impl Allocation {
         (self.saved.facts.evicted, self.is_unsaved) = (true, true);
     }
 
+    /// For news that comes between two looks.
+    pub(super) fn facts_mut(&mut self) -> &mut Facts {
+        self.is_unsaved = true;
+        &mut self.saved.facts
+    }
+
     pub(super) fn take_unsaved(&mut self) -> Option<SavedAllocation> {
         mem::take(&mut self.is_unsaved).then(|| self.saved.clone())
     }
@@ -91,6 +100,9 @@ impl Allocation {
         }
         let SavedAllocation { assignment, facts, .. } = &self.saved;
         sweep(observed, |task| facts.tasks.get(task).is_some_and(TaskFacts::is_launched), plan);
+        if facts.tasks.values().all(TaskFacts::is_dead) {
+            dismantle(observed, plan);
+        }
         if facts.evicted {
             remove_if_still(observed, plan);
         }
@@ -139,6 +151,11 @@ impl Allocation {
                 known.obey(order, task, observed.task(&task.name), subject, plan);
             }
         }
+        let successor = assignment
+            .successor
+            .clone()
+            .filter(|it| facts.ending.is_none() && facts.ready_for != Some(it.version));
+        plan.actions.extend(successor.map(|successor| Action::Prefetch { id: plan.id, successor }));
         self.checks.step(group, facts, subject, plan);
         health::judge(assignment, group, facts, plan);
         overdue(&lifecycle, facts, observed, plan)
@@ -148,11 +165,20 @@ impl Allocation {
 /// Clears the host of an allocation that the servers do not know. It needs only the id.
 pub(super) fn tear_down(observed: &Observed, plan: &mut Plan) {
     sweep(observed, |_| false, plan);
+    dismantle(observed, plan);
     remove_if_still(observed, plan);
 }
 
+fn dismantle(observed: &Observed, plan: &mut Plan) {
+    if (observed.network || observed.mounts) && !observed.is_alive() {
+        plan.actions.push(Action::Dismantle { id: plan.id });
+        plan.wake_at(plan.now + super::RETRY);
+    }
+}
+
+/// The folder goes last, since it is what shows that there was a network.
 fn remove_if_still(observed: &Observed, plan: &mut Plan) {
-    if observed.folder && !observed.is_alive() {
+    if observed.folder && !observed.is_alive() && !observed.network {
         plan.actions.push(Action::Remove { id: plan.id });
     }
 }
@@ -174,7 +200,11 @@ fn overdue(lifecycle: &Lifecycle<'_>, facts: &Facts, observed: &Observed, plan: 
         let name = &task.name;
         let Some(known) = facts.tasks.get(name).filter(|it| !it.is_dead()) else { continue };
         if let Some(at) = known.overdue_at() {
-            let what = if observed.task(name).processes { "killed processes" } else { "supervisor" };
+            let what = match observed.task(name) {
+                Seen { container: true, .. } => "container",
+                Seen { processes: true, .. } => "killed processes",
+                _ => "supervisor",
+            };
             step = step.or(plan.reached(at).then(|| format!("the {what} of task {name:?} to exit")));
         } else if let Some(since) = lifecycle.waiting_for_poststop_since(facts)
             && rank(task) == Rank::Poststop
@@ -184,12 +214,19 @@ fn overdue(lifecycle: &Lifecycle<'_>, facts: &Facts, observed: &Observed, plan: 
             step = step.or(is_late.then(|| format!("poststop task {name:?} to finish")));
         }
     }
-    step
+    let ended_at = facts
+        .tasks
+        .values()
+        .try_fold(facts.ending, |latest, it| Some(latest.max(Some(it.status.finished_at?))));
+    let is_late =
+        observed.network && ended_at.flatten().is_some_and(|at| plan.reached(at + DISMANTLING_MARGIN));
+    step.or(is_late.then(|| "its network to be removed".to_owned()))
 }
 
 fn report(facts: &Facts, observed: &Observed, overdue: Option<String>, plan: &Plan) -> Report {
     let tasks = || facts.tasks.values();
-    let is_over = tasks().all(TaskFacts::is_dead) && !observed.is_alive();
+    // Its ports are given to others once it is over, so their mappings must be gone.
+    let is_over = tasks().all(TaskFacts::is_dead) && !observed.is_alive() && !observed.network;
     let progress = if is_over && (facts.tasks.is_empty() || tasks().any(|task| task.status.failed)) {
         Progress::Failed
     } else if is_over {
@@ -205,6 +242,7 @@ fn report(facts: &Facts, observed: &Observed, overdue: Option<String>, plan: &Pl
         progress,
         tasks: facts.tasks.iter().map(|(name, task)| (name.clone(), task.status.clone())).collect(),
         passing: facts.passing.clone(),
+        ready_for: facts.ready_for,
         verdict: facts.probation.and_then(|probation| probation.verdict),
         overdue,
     }

@@ -21,8 +21,8 @@
 //!
 //! # What the host must promise
 //!
-//! A launch shows as a supervisor in the next observation, or as a record of that run. A record is made
-//! before the task's process is, and outlives the agent. A reboot erases only the records of runs that had
+//! A launch shows in the next observation as being prepared, as a supervisor, or as a record of that run.
+//! A record is made before the task's process is, and outlives the agent. A reboot erases only the records of runs that had
 //! not ended.
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -31,6 +31,7 @@ mod allocation;
 mod checks;
 mod health;
 mod lifecycle;
+mod news;
 mod observed;
 mod saved;
 mod servers;

@@ -9,13 +9,23 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observed {
     pub folder: bool,
+    /// Any part of a network of its own.
+    pub network: bool,
+    /// Its tasks' secrets, or what its containers mounted. It may be left out while a task is alive.
+    pub mounts: bool,
     /// A task of which there is no trace may be left out.
     pub tasks: BTreeMap<String, Seen>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Seen {
+    /// The agent is getting a run ready: its network, files and image.
+    pub preparing: bool,
     pub supervisor: bool,
+    /// The agent is keeping its templates up to date.
+    pub tended: bool,
+    /// It has a container, or may have: only the Docker daemon can say that one is gone.
+    pub container: bool,
     /// The task's main process or any descendant.
     pub processes: bool,
     pub cgroup: bool,
@@ -51,11 +61,23 @@ impl Refusal {
     pub(crate) fn lasting(cause: String) -> Self {
         Self { cause, lasting: true }
     }
+
+    pub(crate) fn passing(cause: String) -> Self {
+        Self { cause, lasting: false }
+    }
 }
 
 impl Observed {
     pub(super) fn task(&self, name: &str) -> &Seen {
-        const NOTHING: &Seen = &Seen { supervisor: false, processes: false, cgroup: false, record: None };
+        const NOTHING: &Seen = &Seen {
+            preparing: false,
+            tended: false,
+            container: false,
+            supervisor: false,
+            processes: false,
+            cgroup: false,
+            record: None,
+        };
         self.tasks.get(name).unwrap_or(NOTHING)
     }
 
@@ -66,7 +88,12 @@ impl Observed {
 
 impl Seen {
     pub fn is_alive(&self) -> bool {
-        self.supervisor || self.processes
+        self.preparing || self.supervisor || self.processes || self.container
+    }
+
+    /// Its output has nowhere to go, and its exit would go unseen.
+    pub(super) fn is_orphan(&self) -> bool {
+        self.is_alive() && !self.preparing && !self.supervisor
     }
 
     pub(super) fn state_of(&self, run: u32) -> Option<&RunState> {

@@ -7,7 +7,7 @@ use std::{
 
 use drover_jobspec::{
     Job,
-    runtime::{AllocId, Assignment, CheckKey, Epoch, SpecKey, Timestamp},
+    runtime::{AllocId, Assignment, CheckKey, Epoch, SpecKey, Timestamp, Version},
 };
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,7 @@ pub(super) struct Facts {
     /// Kept so that the agent's restart does not take a service out of the catalogue.
     pub passing: BTreeSet<CheckKey>,
     pub probation: Option<Probation>,
+    pub ready_for: Option<Version>,
     pub evicted: bool,
 }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, RETRY, Refusal, RunState, Seen, Subject, action::Plan};
 
-/// A launch that takes longer is killed.
-const LAUNCH_LIMIT: Duration = Duration::from_secs(60);
+/// A supervisor that takes longer to start its task is killed. The steps before it have their own limits.
+const LAUNCH_LIMIT: Duration = Duration::from_secs(180);
 /// How long a report waits for a launch or a signal to take effect, to save the servers a write.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(1);
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
@@ -27,6 +27,8 @@ pub(super) struct TaskFacts {
     /// The restart policy's current interval, and the attempts used in it.
     window_start: Timestamp,
     attempts: u32,
+    /// An operator or a template wants this run ended and another begun.
+    is_restart_wanted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +66,14 @@ pub(super) enum Role {
 impl TaskFacts {
     pub(super) fn received(now: Timestamp) -> Self {
         let stage = Stage::Waiting { until: Timestamp::default() };
-        let mut facts = Self { status: TaskStatus::default(), stage, run: 0, window_start: now, attempts: 0 };
+        let mut facts = Self {
+            status: TaskStatus::default(),
+            stage,
+            run: 0,
+            window_start: now,
+            attempts: 0,
+            is_restart_wanted: false,
+        };
         facts.note(now, Event::Received);
         facts
     }
@@ -112,6 +121,18 @@ impl TaskFacts {
         events.push(TaskEvent { at, kind });
     }
 
+    /// The limit on a launch counts from here.
+    pub(super) fn note_prepared(&mut self, now: Timestamp) {
+        if let Stage::Launching { since } = &mut self.stage {
+            *since = now;
+        }
+    }
+
+    pub(super) fn want_restart(&mut self, reason: String, now: Timestamp) {
+        self.is_restart_wanted = true;
+        self.note(now, Event::RestartRequested { reason });
+    }
+
     /// Brings the facts up to date with the host. A run has ended only when nothing of it is left.
     pub(super) fn learn(&mut self, policy: &RestartPolicy, role: Role, seen: &Seen, now: Timestamp) {
         if !self.is_launched() {
@@ -127,16 +148,21 @@ impl TaskFacts {
         if seen.is_alive() || (is_launching && state.is_none()) {
             return;
         }
-        self.note(
-            now,
-            match state {
-                Some(RunState::Refused(refusal)) => Event::StartFailed { cause: refusal.cause.clone() },
-                Some(RunState::Exited(exit)) => Event::Exited(*exit),
-                Some(RunState::Starting | RunState::Started) | None => Event::Exited(Exit::Unknown),
-            },
-        );
+        match state {
+            Some(RunState::Refused(refusal)) => {
+                self.note(now, Event::StartFailed { cause: refusal.cause.clone() })
+            }
+            Some(RunState::Exited(exit)) => self.note(now, Event::Exited(*exit)),
+            // It was cancelled before anything ran.
+            None if self.status.phase == TaskPhase::Pending => {}
+            Some(RunState::Starting | RunState::Started) | None => {
+                self.note(now, Event::Exited(Exit::Unknown))
+            }
+        }
+        let was_asked_to = std::mem::take(&mut self.is_restart_wanted);
         match (role, state) {
             (Role::Cancelled, _) => self.cancel(now),
+            _ if was_asked_to => self.restart_after(Duration::ZERO, now),
             (Role::Finite, Some(RunState::Exited(Exit::Code(0)))) => self.die(now),
             (_, Some(RunState::Refused(Refusal { lasting: true, .. }))) => {
                 self.fail("another try on this node would fail in the same way".to_owned(), now);
@@ -161,8 +187,7 @@ impl TaskFacts {
     ) {
         let (now, state) = (plan.now, seen.state_of(self.run));
         let is_stop = matches!(order, Order::Stop { .. } | Order::Kill);
-        // Its output has nowhere to go, and its exit would go unseen.
-        let is_orphan = seen.processes && !seen.supervisor;
+        let is_orphan = seen.is_orphan();
         match self.stage {
             Stage::Dead => {}
             Stage::Waiting { .. } | Stage::Launching { .. } if is_stop && !seen.is_alive() => {
@@ -180,6 +205,9 @@ impl TaskFacts {
                     self.launch(task, subject(), plan);
                 }
             }
+            Stage::Launching { .. } if seen.preparing && !is_stop => {}
+            // What an earlier run left is in the way, and is no part of this one.
+            Stage::Launching { .. } if is_orphan && state.is_none() && !is_stop => plan.kill(&task.name),
             Stage::Launching { since } => {
                 if is_stop || is_orphan || since + LAUNCH_LIMIT <= now {
                     self.kill(task, plan);
@@ -192,8 +220,11 @@ impl TaskFacts {
                 plan.kill(&task.name)
             }
             Stage::Running => {
-                if is_orphan || matches!(order, Order::Stop { at } if plan.reached(at)) {
+                let is_due = matches!(order, Order::Stop { at } if plan.reached(at));
+                if is_orphan || is_due || (self.is_restart_wanted && !is_stop) {
                     self.signal(task, plan);
+                } else if !task.templates.is_empty() && !seen.tended {
+                    plan.actions.push(Action::Tend { subject: subject(), task: task.name.clone() });
                 }
             }
             Stage::Stopping { kill_at, .. } => {

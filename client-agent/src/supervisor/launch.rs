@@ -9,7 +9,8 @@ use std::{
 use drover_proto::record;
 use serde::{Deserialize, Serialize};
 
-use super::{Inheritance, Payload};
+use super::{Confinement, Furnishing};
+use crate::host::limits::Limits;
 
 /// Far above what the kernel accepts as a command line and environment.
 const MAX_BYTES: u64 = 64 << 20;
@@ -23,7 +24,22 @@ pub(crate) struct Launch {
     pub task: String,
     /// The agent's limit on open files before it raised its own.
     pub open_files: Option<u64>,
-    pub program: Program,
+    pub runnable: Runnable,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Runnable {
+    Program(Box<Program>),
+    Container(Container),
+}
+
+/// One that has been created, and has yet to start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Container {
+    pub socket: PathBuf,
+    pub id: String,
+    /// `None` discards the output.
+    pub logs: Option<LogLimits>,
 }
 
 /// What the job asks to run, with its variables filled in.
@@ -36,8 +52,9 @@ pub(crate) struct Program {
     pub work_dir: Option<PathBuf>,
     /// `None` discards the output.
     pub logs: Option<LogLimits>,
-    pub inheritance: Option<Inheritance>,
-    pub payload: Option<Payload>,
+    pub furnishing: Furnishing,
+    pub confinement: Confinement,
+    pub limits: Option<Limits>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -44,7 +44,7 @@ impl LogFiles {
     }
 }
 
-struct Rotator {
+pub(super) struct Rotator {
     files: LogFiles,
     limits: LogLimits,
     number: u64,
@@ -54,14 +54,14 @@ struct Rotator {
 
 impl Rotator {
     /// Carries on where an earlier run stopped.
-    fn open(files: LogFiles, limits: LogLimits) -> io::Result<Self> {
+    pub(super) fn open(files: LogFiles, limits: LogLimits) -> io::Result<Self> {
         let number = files.numbers()?.last().copied().unwrap_or(0);
         let file = files.append(number)?;
         let room = limits.file_bytes.saturating_sub(file.metadata()?.len());
         Ok(Self { files, limits, number, file, room })
     }
 
-    fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while let Some(fits) = usize::try_from(self.room).ok().filter(|&room| room < bytes.len()) {
             // End the file with a whole line, if one ends in sight.
             let line_end = bytes.iter().take(fits).rposition(|&byte| byte == b'\n');

@@ -5,13 +5,17 @@
 //! so, and needs the agent no more: it copies the task's output to the logs, writes the exit status to
 //! disk, kills whatever the task left behind, and exits.
 
+mod confinement;
+mod container;
+pub(crate) mod enter;
 mod launch;
 mod logs;
 mod provision;
+mod root;
 mod spawn;
 pub(crate) mod status;
 mod sys;
-mod workspace;
+pub(crate) mod workspace;
 
 use std::{
     env,
@@ -21,8 +25,9 @@ use std::{
     process,
 };
 
+pub(crate) use confinement::{Bind, Confinement, Root};
 use drover_jobspec::runtime::Exit;
-pub(crate) use launch::{Launch, LogLimits, Program};
+pub(crate) use launch::{Container, Launch, LogLimits, Program, Runnable};
 pub(crate) use logs::LogFiles;
 pub(crate) use provision::{Inheritance, Payload};
 use rustix::{
@@ -30,12 +35,14 @@ use rustix::{
     io::Errno,
     process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, wait},
 };
+pub(crate) use spawn::account;
+pub(crate) use workspace::Furnishing;
 
 use self::{
     spawn::Started,
     status::{Journal, Stage},
 };
-use crate::host::{cgroup::Cgroup, process::children};
+use crate::host::{cgroup::Cgroup, limits, process::children};
 
 /// The first argument of a supervisor. Agents find the supervisors of older releases by it.
 pub(crate) const COMMAND: &str = "supervise-task";
@@ -43,10 +50,11 @@ pub(crate) const COMMAND: &str = "supervise-task";
 /// How often leftovers are looked for again, since a grandchild's adoption raises no signal.
 const SWEEP_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
-/// Becomes a supervisor and never returns, if this process was started as one.
+/// Becomes a supervisor or runs an errand, and never returns, if this process was started for that.
 ///
 /// Call it first in `main`, before any thread, runtime or argument parser exists.
 pub fn main_if_asked() {
+    crate::errand::main_if_asked();
     if env::args_os().nth(1).as_deref() != Some(OsStr::new(COMMAND)) {
         return;
     }
@@ -61,16 +69,22 @@ pub fn main_if_asked() {
 fn supervise() -> io::Result<()> {
     let deaths = sys::detach()?;
     let launch = Launch::receive(io::stdin())?;
-    let Some(mut journal) = Journal::begin(&launch.status_file, launch.run)? else {
+    let container = if let Runnable::Container(it) = &launch.runnable { Some(it.id.clone()) } else { None };
+    let Some(mut journal) = Journal::begin(&launch.status_file, launch.run, container)? else {
         return Ok(());
     };
-    let mut task = match spawn::start(&launch) {
+    let program = match &launch.runnable {
+        Runnable::Program(program) => program,
+        Runnable::Container(it) => return container::supervise(&launch, it, journal),
+    };
+    let mut task = match spawn::start(&launch, program) {
         Ok(task) => task,
         Err(refusal) => return journal.finish(Stage::Refused(refusal)),
     };
     // From here on a task runs, and no failure to write about it is a reason to desert it.
     let _ = journal.note(Stage::Started(task.identity));
-    let _ = File::open("/dev/null").and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?));
+    end_handshake();
+    let limited = launch.cgroup.clone().filter(|_| program.limits.is_some());
     let cgroup = launch.cgroup.clone().map(Cgroup::at);
     drop(launch);
 
@@ -80,6 +94,8 @@ fn supervise() -> io::Result<()> {
             break exit;
         }
     };
+    let was_starved = exit != Exit::Code(0) && limited.is_some_and(|it| limits::has_run_out_of_memory(&it));
+    let exit = if was_starved { Exit::OutOfMemory } else { exit };
     let _ = journal.note(Stage::Exited(exit));
     while reap(task.pid).children_remain {
         kill_leftovers(cgroup.as_ref());
@@ -87,6 +103,11 @@ fn supervise() -> io::Result<()> {
     }
     task.output.iter_mut().for_each(logs::Stream::drain);
     journal.finish(Stage::Exited(exit))
+}
+
+/// Tells the agent that the task has started.
+fn end_handshake() {
+    let _ = File::open("/dev/null").and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?));
 }
 
 /// Waits for output or a child's death, and copies the output.

@@ -28,6 +28,8 @@ pub(crate) struct Status {
     pub stage: Stage,
     /// The supervisor saw the last descendant go.
     pub cleared: bool,
+    /// The id of the run's container, if it has one.
+    pub container: Option<String>,
     boot: String,
 }
 
@@ -35,6 +37,8 @@ pub(crate) struct Status {
 pub(crate) enum Stage {
     Starting,
     Started(Identity),
+    /// Its container has started.
+    Contained,
     Refused(Refusal),
     Exited(Exit),
 }
@@ -53,7 +57,8 @@ impl Status {
         {
             (rest, last) = (tail, Some(status));
         }
-        let unfinished = |status: &Self| matches!(status.stage, Stage::Starting | Stage::Started(_));
+        let unfinished =
+            |status: &Self| matches!(status.stage, Stage::Starting | Stage::Started(_) | Stage::Contained);
         Ok(last.filter(|status| status.boot == *BOOT || !unfinished(status)))
     }
 }
@@ -63,11 +68,12 @@ pub(super) struct Journal {
     file: File,
     path: PathBuf,
     run: u32,
+    container: Option<String>,
 }
 
 impl Journal {
     /// Claims `run`. `None` if another supervisor has the task, or has had this run.
-    pub(super) fn begin(path: &Path, run: u32) -> io::Result<Option<Self>> {
+    pub(super) fn begin(path: &Path, run: u32, container: Option<String>) -> io::Result<Option<Self>> {
         let claim = || {
             let file = File::options().append(true).create(true).open(path)?;
             match file.try_lock() {
@@ -80,7 +86,7 @@ impl Journal {
             if file.metadata()?.len() > 0 {
                 file.set_len(0)?;
             }
-            let mut journal = Self { file, path: path.to_owned(), run };
+            let mut journal = Self { file, path: path.to_owned(), run, container };
             journal.note(Stage::Starting)?;
             Ok(Some(journal))
         };
@@ -100,7 +106,8 @@ impl Journal {
     }
 
     fn append(&mut self, stage: Stage, cleared: bool) -> io::Result<()> {
-        let status = Status { run: self.run, stage, cleared, boot: BOOT.clone() };
+        let status =
+            Status { run: self.run, stage, cleared, container: self.container.clone(), boot: BOOT.clone() };
         let entry = record::encode(&status).map_err(io::Error::other)?;
         let length = u32::try_from(entry.len()).map_err(io::Error::other)?;
         self.file.write_all(&[&length.to_le_bytes()[..], &entry].concat())
@@ -115,19 +122,19 @@ mod tests {
     fn a_run_is_claimed_once() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("task");
-        let first = Journal::begin(&path, 1).unwrap().unwrap();
-        assert!(Journal::begin(&path, 2).unwrap().is_none(), "the task has a supervisor");
+        let first = Journal::begin(&path, 1, None).unwrap().unwrap();
+        assert!(Journal::begin(&path, 2, None).unwrap().is_none(), "the task has a supervisor");
         first.file.unlock().unwrap();
         first.finish(Stage::Exited(Exit::Code(3))).unwrap();
-        assert!(Journal::begin(&path, 1).unwrap().is_none(), "the run is over");
-        assert!(Journal::begin(&path, 2).unwrap().is_some());
+        assert!(Journal::begin(&path, 1, None).unwrap().is_none(), "the run is over");
+        assert!(Journal::begin(&path, 2, None).unwrap().is_some());
     }
 
     #[test]
     fn a_torn_entry_leaves_the_one_before_it() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("task");
-        let mut journal = Journal::begin(&path, 1).unwrap().unwrap();
+        let mut journal = Journal::begin(&path, 1, None).unwrap().unwrap();
         journal.note(Stage::Exited(Exit::Code(3))).unwrap();
         journal.file.set_len(journal.file.metadata().unwrap().len() - 1).unwrap();
         assert!(matches!(Status::read(&path).unwrap().unwrap().stage, Stage::Starting));
@@ -138,8 +145,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("task");
         for (stage, remembered) in [(Stage::Starting, false), (Stage::Exited(Exit::Code(0)), true)] {
-            let entry =
-                record::encode(&Status { run: 1, stage, cleared: false, boot: "earlier".into() }).unwrap();
+            let entry = record::encode(&Status {
+                run: 1,
+                stage,
+                cleared: false,
+                container: None,
+                boot: "earlier".into(),
+            })
+            .unwrap();
             fs::write(&path, [&(entry.len() as u32).to_le_bytes()[..], &entry].concat()).unwrap();
             assert_eq!(Status::read(&path).unwrap().is_some(), remembered);
         }

@@ -50,6 +50,27 @@ pub(super) fn restore_signals() {
     }
 }
 
+pub(super) fn unshare(namespaces: rustix::thread::UnshareFlags) -> io::Result<()> {
+    // SAFETY: only another thread could be surprised, and there is none.
+    Ok(unsafe { rustix::thread::unshare_unsafe(namespaces) }?)
+}
+
+/// Serves as the first process of a PID namespace, so that the task is not: the kernel spares that one
+/// every signal that it has no handler for. It ends with its supervisor, and the namespace with it.
+pub(super) fn idle_as_init() -> ! {
+    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+    // SAFETY: this never returns, so nothing uses a descriptor again.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 0, libc::c_uint::MAX, 0);
+        // The kernel then reaps the orphans that come to us.
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        loop {
+            libc::pause();
+        }
+    }
+}
+
 pub(super) enum Fork {
     Parent(Pid),
     Child { in_cgroup: bool },
@@ -79,7 +100,7 @@ pub(super) fn fork(cgroup: Option<BorrowedFd<'_>>) -> io::Result<Fork> {
     outcome(unsafe { libc::fork() }.into(), false)
 }
 
-pub(super) struct Account {
+pub(crate) struct Account {
     pub name: String,
     pub home: String,
     pub uid: Uid,

@@ -38,7 +38,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) async fn send(mut request: ReadLogs, remote: &Remote, reply: &Reply) -> Result<(), Failure> {
     let id: AllocId = wire::id(&request.alloc_id).map_err(failure)?;
-    let (folder, mut reports) = (remote.layout.alloc_dir(id), remote.outbox.subscribe());
+    let (folder, mut reports) = (remote.node.layout.alloc_dir(id), remote.outbox.subscribe());
     let task = request.task.clone();
     let phase = || {
         let task = task.clone();

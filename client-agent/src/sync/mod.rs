@@ -1,9 +1,14 @@
 //! The agent's side of its connection to the servers: one server at a time, the next when that fails.
 
 mod answers;
+mod commands;
+mod files;
+mod inventory;
 mod link;
 mod logs;
+mod lookups;
 mod session;
+mod usage;
 mod wire;
 
 use std::{
@@ -12,6 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use self::lookups::{Line, look_up};
 use self::{
     link::{Fault, Link},
     session::Standing,
@@ -24,7 +30,12 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(crate) async fn run(config: &Config, remote: Remote) -> Infallible {
-    let mut standing = Standing { is_registered: false, address: config.advertise, served_at: None };
+    let mut standing = Standing {
+        is_registered: false,
+        address: config.advertise,
+        desk: Default::default(),
+        served_at: None,
+    };
     let mut outage = Outage::begin();
     let mut turn = rand::random::<u32>() as usize;
     loop {

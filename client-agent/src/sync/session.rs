@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     net::IpAddr,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -20,7 +21,7 @@ use crate::{
 };
 
 /// Above the time in which a server without a quorum says so itself.
-const CALL_LIMIT: Duration = Duration::from_secs(7);
+pub(super) const CALL_LIMIT: Duration = Duration::from_secs(7);
 const WATCH_WAIT: Duration = Duration::from_secs(60);
 /// The wait while a listed allocation's body is still to come.
 const SHORT_WAIT: Duration = Duration::from_secs(2);
@@ -36,6 +37,7 @@ pub(super) struct Standing {
     pub address: Option<IpAddr>,
     /// When this session's server first answered.
     pub served_at: Option<Instant>,
+    pub desk: Arc<answers::Desk>,
 }
 
 pub(super) struct Session<'a> {
@@ -43,6 +45,7 @@ pub(super) struct Session<'a> {
     remote: &'a Remote,
     caller: Option<pb::Caller>,
     heartbeat_ms: u32,
+    desk: Arc<answers::Desk>,
 }
 
 pub(super) async fn begin<'a>(
@@ -51,15 +54,22 @@ pub(super) async fn begin<'a>(
     standing: &mut Standing,
 ) -> Result<Session<'a>, Fault> {
     let cluster = remote.with(|engine| engine.reconciler.cluster()).await;
-    let mut session = Session { link, remote, caller: wire::caller(remote.node, cluster), heartbeat_ms: 0 };
+    let mut session = Session {
+        link,
+        remote,
+        caller: wire::caller(remote.node.id, cluster),
+        heartbeat_ms: 0,
+        desk: Arc::clone(&standing.desk),
+    };
     if standing.is_registered {
         session.heartbeat_ms = session.beat(CALL_LIMIT).await?;
     } else {
         let address = standing.address.unwrap_or(session.link.local);
         let cluster = session.register(address).await?;
-        session.caller = wire::caller(remote.node, Some(cluster));
+        session.caller = wire::caller(remote.node.id, Some(cluster));
         (standing.is_registered, standing.address) = (true, Some(address));
     }
+    remote.line.0.send_replace(Some((session.link.clone(), session.caller.clone())));
     standing.served_at = Some(Instant::now());
     Ok(session)
 }
@@ -76,9 +86,10 @@ impl Session<'_> {
 
     async fn register(&mut self, address: IpAddr) -> Result<ClusterId, Fault> {
         let locate = move |engine: &mut Engine| {
-            engine.fingerprint.address = address;
-            engine.fingerprint.attributes.insert("unique.network.ip-address".to_owned(), address.to_string());
-            engine.fingerprint.clone()
+            let fingerprint = Arc::make_mut(&mut engine.fingerprint);
+            fingerprint.address = address;
+            fingerprint.attributes.insert("unique.network.ip-address".to_owned(), address.to_string());
+            fingerprint.clone()
         };
         let fingerprint = self.remote.with(locate).await;
         let request = pb::RegisterRequest {
@@ -93,7 +104,7 @@ impl Session<'_> {
         tracing::info!(
             "registered as node {} ({}), at {address}",
             fingerprint.name,
-            self.remote.node.short()
+            self.remote.node.id.short()
         );
         Ok(view.cluster)
     }
@@ -185,6 +196,6 @@ impl Session<'_> {
     async fn listen(&self) -> Result<Infallible, Fault> {
         let request = pb::ListenRequest { caller: self.caller.clone() };
         let calls = within(CALL_LIMIT, self.link.client().listen(request)).await?;
-        answers::serve(calls, &self.link, self.remote).await
+        answers::serve(calls, &self.link, self.remote, &self.desk).await
     }
 }

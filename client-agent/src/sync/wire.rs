@@ -15,7 +15,7 @@ pub(super) fn id<T: From<Uuid>>(bytes: &[u8]) -> Result<T, Fault> {
     Uuid::from_slice(bytes).map(T::from).map_err(|_| Fault::Other("it sent a malformed id".to_owned()))
 }
 
-fn bytes(id: Uuid) -> Bytes {
+pub(super) fn bytes(id: Uuid) -> Bytes {
     Bytes::copy_from_slice(id.as_bytes())
 }
 

@@ -70,7 +70,7 @@ impl Node {
     }
 
     fn reset(&self) -> Result<usize, Error> {
-        self.runtime.block_on(crate::reset(&self.config.data_dir, None))
+        self.runtime.block_on(crate::reset(self.config.clone()))
     }
 
     pub(super) fn change(&self, change: impl FnOnce(&mut State)) {
@@ -83,6 +83,7 @@ impl Node {
 
     pub(super) fn place(&self, job: Job, ports: Vec<BoundPort>) {
         let assignment = Assignment {
+            successor: None,
             placement: Placement {
                 id: ID,
                 group: "web".into(),
@@ -113,7 +114,9 @@ impl Node {
     fn ask(&self, id: u64, kind: Kind) {
         let listener =
             self.sees("the agent to listen", |state| state.listener.clone().filter(|it| !it.is_closed()));
-        listener.try_send(pb::Call { id, question: Some(pb::Question { kind: Some(kind) }) }).unwrap();
+        listener
+            .try_send(pb::Call { id, question: Some(pb::Question { kind: Some(kind), key: id }) })
+            .unwrap();
     }
 
     fn answer(&self, id: u64) -> Vec<Body> {
@@ -163,7 +166,8 @@ fn a_task_outlives_its_agent_is_stopped_by_the_next_and_leaves_nothing() {
     assert!(!task.is_alive());
     assert!(report.tasks["app"].events.iter().any(|it| it.kind == TaskEventKind::Exited(Exit::Signal(2))));
     node.ask(1, Kind::Inventory(pb::ReadInventory {}));
-    let holdings = vec![pb::Holding { alloc_id: id_bytes(), folder: true, tasks: vec![] }];
+    let holdings =
+        vec![pb::Holding { fixtures: Vec::new(), alloc_id: id_bytes(), folder: true, tasks: vec![] }];
     assert_eq!(node.answer(1), [Body::Inventory(pb::Inventory { holdings })]);
 
     node.change(|state| state.allocations.clear());
@@ -256,7 +260,7 @@ fn an_agent_that_lost_its_data_is_a_new_node_and_kills_its_leftovers() {
     let mut node = Node::running(job(IDLE));
     let task = node.task();
     node.stop();
-    fs::remove_dir_all(&node.config.data_dir).unwrap();
+    crate::host::folder::remove_tree(&node.config.data_dir).unwrap();
     node.change(|state| state.allocations.clear());
     node.start();
     eventually("the leftover to die", || (!task.is_alive()).then_some(()));

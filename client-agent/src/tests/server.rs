@@ -113,6 +113,10 @@ impl Agents for Server {
         Ok(Response::new(pb::ReportResponse {}))
     }
 
+    async fn look_up(&self, _: Request<pb::LookUpRequest>) -> Reply<pb::LookUpResponse> {
+        Err(Status::unimplemented("it has no variables"))
+    }
+
     async fn listen(&self, _: Request<pb::ListenRequest>) -> Reply<Self::ListenStream> {
         let (listener, calls) = tokio::sync::mpsc::channel(8);
         self.0.send_modify(|state| state.listener = Some(listener));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::raw_exec::text;
+use super::reader::text;
 use crate::{Diagnostic, Task, diagnostic::did_you_mean};
 
 struct Driver {

@@ -69,6 +69,11 @@ impl TaskGroup {
         self.networks.iter().chain(of_tasks).flat_map(Network::ports)
     }
 
+    /// The `network` block that gives each allocation a network namespace of its own, if one does.
+    pub fn bridge(&self) -> Option<&Network> {
+        self.networks.first().filter(|network| network.mode == "bridge")
+    }
+
     /// The group's services, then each task's, with the task that owns it.
     pub fn all_services(&self) -> impl Iterator<Item = (Option<&Task>, &Service)> {
         let of_tasks =

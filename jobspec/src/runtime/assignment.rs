@@ -1,10 +1,11 @@
 //! What the servers want of one allocation. Only servers write these.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use super::{AllocId, DeploymentId, Incarnation, Index, Version};
+use crate::driver::Image;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assignment {
@@ -18,6 +19,16 @@ pub struct Assignment {
     pub probation: Option<DeploymentId>,
     /// The servers have seen it end, or gave it up as lost. Nothing of it may run or start again.
     pub ended: bool,
+    /// It will be replaced once its agent has fetched what this needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Arc<Successor>>,
+}
+
+/// The version that is to replace an allocation, and the images that are new in it, by task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Successor {
+    pub version: Version,
+    pub images: BTreeMap<String, Image>,
 }
 
 /// What the scheduler decided. It never changes.

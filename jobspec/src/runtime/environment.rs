@@ -1,6 +1,9 @@
 //! The runtime variables of an allocation: what `${...}` stands for, and what a process is given.
 
-use std::{collections::BTreeMap, net::SocketAddr};
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, SocketAddr},
+};
 
 use super::{Fingerprint, NodeId, Placement};
 use crate::{Job, Labels, Service, Task};
@@ -56,6 +59,25 @@ impl Environment {
     /// The `NOMAD_*` variables and the task's `env`, interpolated.
     pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The variables, and the node's facts that can be interpolated too.
+    pub fn everything(&self) -> Labels {
+        self.facts.clone().into_iter().chain(self.variables.clone()).collect()
+    }
+
+    /// Adds variables that win over the job's own, as those from a template do.
+    pub fn extend(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
+        self.variables.extend(variables);
+    }
+
+    /// Says where each port is within the allocation's own network.
+    pub fn set_own_address(&mut self, placement: &Placement, address: IpAddr) {
+        for port in &placement.ports {
+            let (label, inner) = (&port.label, port.to.unwrap_or(port.value));
+            self.set(&format!("NOMAD_ALLOC_IP_{label}"), address);
+            self.set(&format!("NOMAD_ALLOC_ADDR_{label}"), SocketAddr::new(address, inner));
+        }
     }
 
     /// Replaces each `${name}` that is known. Any other stays, since it may be meant for a shell.

@@ -31,6 +31,8 @@ pub struct Fingerprint {
     pub dynamic_ports: PortRange,
     /// The task drivers that work on this host.
     pub drivers: BTreeSet<String>,
+    /// Whether it can give an allocation a network of its own.
+    pub bridges: bool,
     /// Facts under Nomad's names, such as `kernel.name`.
     pub attributes: BTreeMap<String, String>,
     pub meta: BTreeMap<String, String>,
@@ -59,6 +61,7 @@ impl Fingerprint {
             reserved_ports: BTreeSet::new(),
             dynamic_ports: PortRange::default(),
             drivers: BTreeSet::new(),
+            bridges: false,
             attributes: BTreeMap::new(),
             meta: BTreeMap::new(),
         }

@@ -7,15 +7,17 @@ mod assignment;
 mod environment;
 mod fingerprint;
 mod ids;
+mod lookup;
 mod report;
 mod time;
 
-pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey};
+pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey, Successor};
 pub use environment::{Environment, Folders};
 pub use fingerprint::{Fingerprint, HostVolume, PortRange, PortRangeError, Room};
 pub use ids::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, Version};
+pub use lookup::{Endpoint, Finding, Query};
 pub use report::{
-    CheckKey, Exit, Health, Progress, Report, Sequence, TaskEvent, TaskEventKind, TaskPhase, TaskStatus,
-    Verdict,
+    CheckKey, Exit, Health, Progress, Report, Sequence, Step, TaskEvent, TaskEventKind, TaskPhase,
+    TaskStatus, Verdict,
 };
 pub use time::Timestamp;

@@ -20,6 +20,9 @@ pub struct Report {
     pub verdict: Option<Verdict>,
     /// The step that a stop waits on, in words, once it has taken longer than it should.
     pub overdue: Option<String>,
+    /// The [`Successor`](super::Successor) whose images have been fetched, or have failed to be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ready_for: Option<super::Version>,
 }
 
 /// Orders one agent's reports, across its restarts, so that a late one is ignored.
@@ -72,20 +75,53 @@ pub struct TaskEvent {
 pub enum TaskEventKind {
     Received,
     Started,
-    StartFailed { cause: String },
+    StartFailed {
+        cause: String,
+    },
     Exited(Exit),
-    Restarting { delay: Duration },
-    NotRestarting { reason: String },
-    SiblingFailed { task: String },
-    Killing { timeout: Duration },
+    Restarting {
+        delay: Duration,
+    },
+    NotRestarting {
+        reason: String,
+    },
+    SiblingFailed {
+        task: String,
+    },
+    Killing {
+        timeout: Duration,
+    },
     Killed,
-    Unhealthy { reason: String },
+    Unhealthy {
+        reason: String,
+    },
+    /// How a step that can take long is going.
+    Progress {
+        step: Step,
+        message: String,
+    },
+    RestartRequested {
+        reason: String,
+    },
+    Signalled {
+        signal: String,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    Driver,
+    Artifact,
+    Template,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),
     Signal(i32),
+    /// The kernel killed it for passing its memory limit.
+    OutOfMemory,
     /// Its supervisor was killed, or the host restarted.
     Unknown,
 }

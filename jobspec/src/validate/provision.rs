@@ -1,7 +1,7 @@
 //! The rules for what is put in a task's folder before it starts.
 
 use super::{Checker, Place, escapes};
-use crate::{Artifact, GoDuration, Task, TaskGroup, Template};
+use crate::{Artifact, Download, DownloadError, GoDuration, Signal, Task, TaskGroup, Template};
 
 impl Checker<'_> {
     pub(super) fn provisions(&mut self, at: Place, group: &TaskGroup, task: &Task) {
@@ -37,6 +37,15 @@ impl Checker<'_> {
         self.given(at.field("GetterSource"), &artifact.getter_source);
         self.one_of(at.field("GetterMode"), &artifact.getter_mode, &["", "any", "file", "dir"]);
         self.inside(at.field("RelativeDest"), &artifact.relative_dest);
+        let is_known = [&artifact.getter_source]
+            .into_iter()
+            .chain(artifact.getter_options.values())
+            .all(|text| !text.contains("${"));
+        match Download::of(artifact, &str::to_owned) {
+            // The first is refused by name.
+            Err(DownloadError::Source) | Ok(_) => {}
+            Err(error) => self.needs(!is_known, at, &error.to_string()),
+        }
     }
 
     fn template(&mut self, at: Place, template: &Template) {
@@ -54,6 +63,13 @@ impl Checker<'_> {
         );
         self.one_of(at.field("ChangeMode"), &template.change_mode, &["noop", "restart", "signal", "script"]);
         match template.change_mode.as_str() {
+            "signal" if Signal::named(&template.change_signal).is_none() && !template.envvars => {
+                self.needs(
+                    false,
+                    at.field("ChangeSignal"),
+                    "`change_signal` must name a signal, such as \"SIGHUP\"",
+                );
+            }
             "signal" => self.require(
                 !template.envvars,
                 at.field("ChangeMode"),

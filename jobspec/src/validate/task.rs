@@ -2,8 +2,10 @@
 
 use super::{Checker, Place, escapes};
 use crate::{
-    Diagnostic, GoDuration, Hook, Labels, LogConfig, RawExecConfig, Resources, Signal, Task, TaskGroup,
-    diagnostic::did_you_mean, driver,
+    Diagnostic, Driver, GoDuration, Hook, Labels, LogConfig, Resources, Signal, Task, TaskGroup,
+    diagnostic::did_you_mean,
+    driver,
+    driver::{CommandConfig, ConfigError, DockerConfig},
 };
 
 impl Checker<'_> {
@@ -19,7 +21,7 @@ impl Checker<'_> {
             at.field("Name"),
             "a task can't have the name of the shared folder",
         );
-        self.driver(at, task);
+        self.driver(at, group, task);
         self.labels(at, "Env", &task.env);
         self.labels(at, "Meta", &task.meta);
         self.require(
@@ -29,6 +31,18 @@ impl Checker<'_> {
         );
         self.stopping(at, group, task);
         self.resources(at.field("Resources"), &task.resources);
+        if Driver::of(task) == Some(Driver::RawExec) {
+            self.needs(
+                task.volume_mounts.is_empty(),
+                at,
+                "raw_exec mounts nothing: use the volume's path on the node, or the exec driver",
+            );
+            if task.resources.memory_max_mb != 0 {
+                let finding =
+                    Diagnostic::warning("memory_max: no effect, since raw_exec does not limit memory");
+                self.warn(at.field("Resources"), finding.about("memory_max"));
+            }
+        }
         self.logs(at.field("LogConfig"), &task.log_config, group);
         if task.restart_policy != group.restart_policy {
             self.restart_of_task(at.field("RestartPolicy"), &task.restart_policy);
@@ -57,9 +71,11 @@ impl Checker<'_> {
         }
     }
 
-    fn driver(&mut self, at: Place, task: &Task) {
+    fn driver(&mut self, at: Place, group: &TaskGroup, task: &Task) {
         self.given(at.field("Driver"), &task.driver);
+        let mut is_well_formed = true;
         for (option, problem) in driver::problems(task) {
+            is_well_formed = false;
             // A misspelling is worth an error even in a job that is refused anyway.
             if problem.has_help() {
                 self.report(at.entry("Config", option), problem);
@@ -67,9 +83,39 @@ impl Checker<'_> {
                 self.doomed(at.entry("Config", option), problem);
             }
         }
-        let Some(config) = (task.driver == "raw_exec").then(|| RawExecConfig::of(task).ok()).flatten() else {
-            return;
+        let read = match Driver::of(task).filter(|_| is_well_formed) {
+            None => return,
+            Some(Driver::Docker) => {
+                DockerConfig::of(task, &str::to_owned).map(|it| self.container(at, group, &it))
+            }
+            Some(_) => CommandConfig::of(task, &str::to_owned).map(|it| self.command(at, it)),
         };
+        match read {
+            Ok(()) | Err(ConfigError::Unfilled { .. }) => {}
+            Err(error) => self.doomed(at.field("Config"), Diagnostic::error(error.to_string())),
+        }
+        let is_root = Driver::of(task) == Some(Driver::Exec) && matches!(task.user.as_str(), "root" | "0");
+        self.needs(
+            !is_root,
+            at.field("User"),
+            "the exec driver runs nothing as root: use raw_exec or docker",
+        );
+    }
+
+    fn container(&mut self, at: Place, group: &TaskGroup, config: &DockerConfig) {
+        let network = &config.network;
+        let is_known = |label: &String| label.contains("${") || group.ports().any(|port| port.label == label);
+        if let Some(label) =
+            network.ports.iter().chain(network.port_map.keys()).find(|label| !is_known(label))
+        {
+            self.doomed(
+                at.field("Config"),
+                Diagnostic::error(format!("the group has no port labelled {label:?}")),
+            );
+        }
+    }
+
+    fn command(&mut self, at: Place, config: CommandConfig) {
         let has_nul = config
             .args
             .iter()

@@ -112,5 +112,8 @@ fn validation_finds_errors_where_nomad_does_and_nowhere_else() {
         (errors.is_empty() == (verdict == "invalid")).then(|| format!("{line}\n{errors}"))
     };
     let disagreements: Vec<_> = index.lines().skip(1).filter_map(disagreement).collect();
-    assert!(disagreements.is_empty(), "{}", disagreements.join("\n\n"));
+    // Nomad reads a driver's options only on the node, where this task of the corpus would fail.
+    let is_sooner =
+        |it: &String| it.contains("immich-backup") && it.contains("the exec driver has no option `image`");
+    assert!(disagreements.iter().all(is_sooner), "{}", disagreements.join("\n\n"));
 }

@@ -1,6 +1,8 @@
 //! Defaults, inheritance and short forms.
 
-use drover_jobspec::{GoDuration, Job, RawExecConfig, ReschedulePolicy, UpdateStrategy, runtime::Room};
+use drover_jobspec::{
+    GoDuration, Job, ReschedulePolicy, UpdateStrategy, driver::CommandConfig, runtime::Room,
+};
 use serde_json::json;
 
 use crate::job;
@@ -52,7 +54,7 @@ fn blocks_in_a_drivers_config_become_lists_of_maps() {
     let task = &job.task_groups[0].tasks[0];
     let wanted = json!({ "command": "a", "args": [1, true], "mount": [{ "x": [{ "b": 1 }] }, {}], "labels": [{ "c": {} }] });
     assert_eq!(json!(task.config), wanted);
-    assert_eq!(RawExecConfig::of(task).unwrap().args, ["1", "true"]);
+    assert_eq!(CommandConfig::of(task, &str::to_owned).unwrap().args, ["1", "true"]);
 }
 
 #[test]

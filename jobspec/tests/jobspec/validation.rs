@@ -98,10 +98,7 @@ fn what_cannot_run_is_refused_by_name_once_and_is_not_an_error() {
             .replace("raw_exec", "qemu"),
     );
     assert!(found.errors.is_empty() && !found.is_runnable());
-    assert_eq!(
-        features(&found.refusals),
-        ["Vault", "bridge networking", "other task drivers", "templates", "Consul KV"]
-    );
+    assert_eq!(features(&found.refusals), ["Vault", "other task drivers", "Consul KV"]);
     assert_says(&found.refusals, "(driver = \"qemu\")");
     assert_says(&found.refusals, "as HCL variables");
 }

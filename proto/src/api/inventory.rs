@@ -19,6 +19,8 @@ pub struct Holding {
     pub alloc_id: String,
     pub folder: bool,
     pub tasks: Vec<TaskHolding>,
+    /// Any of `mount`, `namespace`, `link`, `rules` and `container`.
+    pub fixtures: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,4 +30,5 @@ pub struct TaskHolding {
     pub cgroup: bool,
     pub supervisor: bool,
     pub processes: u32,
+    pub container: bool,
 }

@@ -9,6 +9,7 @@ mod cluster;
 mod deployment;
 mod drain;
 mod evaluation;
+mod inside;
 mod inventory;
 mod job;
 mod json;
@@ -17,6 +18,7 @@ mod plan;
 mod scaling;
 mod service;
 mod status;
+mod variable;
 mod why;
 
 pub use allocation::*;
@@ -25,6 +27,7 @@ pub use cluster::*;
 pub use deployment::*;
 pub use drain::*;
 pub use evaluation::*;
+pub use inside::*;
 pub use inventory::*;
 pub use job::*;
 pub use json::{Time, decode};
@@ -33,6 +36,7 @@ pub use plan::*;
 pub use scaling::*;
 pub use service::*;
 pub use status::*;
+pub use variable::*;
 pub use why::*;
 
 /// The index of an answer. Sent back as `?index=`, it makes the next read wait for a change.

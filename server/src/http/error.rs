@@ -97,6 +97,7 @@ impl From<AskError> for ApiError {
     fn from(error: AskError) -> Self {
         let status = match error {
             AskError::NotFound(_) => StatusCode::NOT_FOUND,
+            AskError::Refused(_) => StatusCode::BAD_REQUEST,
             AskError::Failed(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };

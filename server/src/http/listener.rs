@@ -53,7 +53,8 @@ async fn converse(stream: TcpStream, routes: Router, stop: CancellationToken) {
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE_LIMIT)
         .title_case_headers(true)
-        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes));
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes))
+        .with_upgrades();
     tokio::pin!(connection);
     let outcome = match stop.run_until_cancelled(connection.as_mut()).await {
         Some(outcome) => outcome,

@@ -7,7 +7,6 @@ use super::error::ApiError;
 /// Parts of Nomad's API, by the start of their paths after `/v1/`.
 const FEATURES: &[(&str, &[&str])] = &[
     ("ACLs", &["acl/"]),
-    ("variables", &["var/", "vars"]),
     ("the event stream", &["event/stream"]),
     ("volumes and CSI plugins", &["volume", "plugin"]),
     ("quotas", &["quota"]),
@@ -16,22 +15,12 @@ const FEATURES: &[(&str, &[&str])] = &[
     ("recommendations", &["recommendation"]),
     ("search", &["search"]),
     ("metrics", &["metrics"]),
-    ("reading an allocation's files", &["client/fs/"]),
-    ("host statistics", &["client/stats"]),
     ("snapshots through the API", &["operator/snapshot"]),
     ("autopilot", &["operator/autopilot"]),
     ("scheduler configuration", &["operator/scheduler"]),
     ("keyrings", &["operator/keyring", "agent/keyring"]),
     ("changing Raft's members", &["operator/raft/", "agent/join", "agent/force-leave"]),
     ("multiregion deployments", &["deployment/unblock/"]),
-];
-
-/// Actions on one allocation, by the ends of their paths.
-const ACTIONS: &[(&str, &str)] = &[
-    ("restarting an allocation in place", "/restart"),
-    ("signalling a task", "/signal"),
-    ("running a command in a task", "/exec"),
-    ("allocation statistics", "/stats"),
 ];
 
 pub(super) fn feature(name: &str) -> ApiError {
@@ -42,8 +31,7 @@ pub(super) fn feature(name: &str) -> ApiError {
 pub(super) fn named_by(uri: &Uri) -> Option<ApiError> {
     let path = uri.path().strip_prefix("/v1/")?;
     let by_start = FEATURES.iter().find(|(_, starts)| starts.iter().any(|start| path.starts_with(start)));
-    let by_end = || ACTIONS.iter().find(|(_, end)| path.ends_with(end)).map(|(name, _)| *name);
-    by_start.map(|(name, _)| *name).or_else(by_end).map(feature)
+    by_start.map(|(name, _)| feature(name))
 }
 
 pub(super) async fn route(uri: Uri) -> ApiError {

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use drover_jobspec::runtime::{ClusterId, Epoch, Fingerprint, Index, NodeId};
+use drover_jobspec::{
+    limits,
+    runtime::{ClusterId, Epoch, Fingerprint, Index, NodeId, Query},
+};
 use drover_proto::agent::{self, Caller, agents_server::Agents};
 use drover_state::{Command, Node, NodeReports, State};
 use futures_util::{StreamExt, stream::BoxStream};
@@ -10,7 +13,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{page, read_id, read_record, reports::Reports, write_id};
+use super::{page, read_id, read_record, reports::Reports, write_id, write_record};
 use crate::cluster::{Cluster, Consistency, Unavailable};
 
 pub(super) const LONGEST_WATCH: Duration = Duration::from_secs(600);
@@ -107,6 +110,40 @@ impl Agents for AgentsService {
                 .map_err(|_| Unavailable::Unconfirmed)??;
         }
         Ok(Response::new(agent::ReportResponse {}))
+    }
+
+    async fn look_up(&self, request: Request<agent::LookUpRequest>) -> Reply<agent::LookUpResponse> {
+        let agent::LookUpRequest { caller, alloc_id, task, queries, after_index, wait_ms } =
+            request.into_inner();
+        let queries: Vec<Query> = read_record(&queries)?;
+        if queries.len() > limits::MAX_QUERIES {
+            return Err(Status::invalid_argument("too many queries"));
+        }
+        let asker = {
+            let state = self.cluster.read(Consistency::Linearizable).await?;
+            let node = identify(caller, &state)?;
+            let own = state.allocation(read_id(&alloc_id)?).filter(|allocation| allocation.node == node);
+            let asker = own.and_then(|allocation| state.asker(allocation, &task));
+            asker.ok_or_else(|| Status::permission_denied("the node runs no such task"))?
+        };
+        let feed = &self.cluster.replica().feed;
+        let index =
+            |state: &State| queries.iter().map(|it| state.index_of(&asker, it)).fold(Index(1), Ord::max);
+        let wait = Duration::from_millis(wait_ms.into()).min(LONGEST_WATCH);
+        // Every arm only waits.
+        let state = tokio::select! {
+            biased;
+            news = timeout(wait, feed.state_when(|state| index(state) > Index(after_index))) => {
+                news.unwrap_or_else(|_| feed.state())
+            }
+            () = self.cluster.cut_off() => return Err(Unavailable::NoQuorum.into()),
+            () = self.stop.cancelled() => return Err(Status::unavailable("this server is stopping")),
+        };
+        let findings: Vec<_> = queries.iter().map(|query| state.look_up(&asker, query)).collect();
+        Ok(Response::new(agent::LookUpResponse {
+            index: index(&state).0,
+            findings: write_record(&findings)?,
+        }))
     }
 
     async fn listen(&self, request: Request<agent::ListenRequest>) -> Reply<Self::ListenStream> {

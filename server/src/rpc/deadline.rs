@@ -34,7 +34,7 @@ impl<S> Deadline<S> {
         match path.rsplit('/').next() {
             // Lasts for as long as a user follows a log.
             Some("Answer") => Duration::MAX,
-            Some("WatchAllocations") => LONGEST_WATCH + usual,
+            Some("WatchAllocations" | "LookUp") => LONGEST_WATCH + usual,
             Some("InstallSnapshot") => TRANSFER_DEADLINE,
             _ => usual,
         }

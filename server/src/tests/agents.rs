@@ -55,6 +55,7 @@ async fn an_agent_on_a_follower_hears_of_its_work_and_reports_on_it() {
 
     let id = record::decode::<Assignment>(&page.assignments[0]).unwrap().placement.id;
     let report = Report {
+        ready_for: None,
         id,
         sequence: Sequence { boot: 1, count: 1 },
         progress: Progress::Running,

@@ -58,7 +58,8 @@ async fn an_agent_can_be_asked_through_any_server() {
         let (answer, _) = agent.asked_through(host, stream::iter([data("one"), data("two")])).await;
         assert_eq!(answer.unwrap().try_collect::<Vec<_>>().await.unwrap(), [data("one"), data("two")]);
 
-        let failure = Body::Failure(Failure { not_found: true, message: "no such task".to_owned() });
+        let failure =
+            Body::Failure(Failure { refused: false, not_found: true, message: "no such task".to_owned() });
         let (answer, _) = agent.asked_through(host, stream::iter([failure])).await;
         assert_eq!(answer.err(), Some(AskError::NotFound("no such task".to_owned())));
 

@@ -11,7 +11,7 @@ use drover_jobspec::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Garbage, JobName, Plan};
+use crate::{Garbage, JobName, Plan, VariableName};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -47,6 +47,13 @@ pub enum Command {
         name: String,
     },
 
+    /// With no `items`, deletes it.
+    SetVariable {
+        name: VariableName,
+        items: Option<Labels>,
+        /// Its `modified.index` as the user last saw it; 0 if it must not exist.
+        check_index: Option<Index>,
+    },
     /// Takes a job that has passed validation.
     Submit {
         job: Arc<Job>,
@@ -132,6 +139,7 @@ impl Command {
         match self {
             Self::PutNamespace { .. }
             | Self::DeleteNamespace { .. }
+            | Self::SetVariable { .. }
             | Self::Submit { .. }
             | Self::Revert { .. }
             | Self::Stop { .. }

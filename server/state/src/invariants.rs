@@ -12,6 +12,8 @@ use crate::{Allocation, EvaluationStatus, Group, JobRecord, Seat, Slot, SlotId, 
 pub enum Violation {
     #[error("service {0:?} names {1:?}, which is not wanted and running")]
     OrphanService(String, AllocId),
+    #[error("variable {0:?} has no namespace")]
+    OrphanVariable(String),
     #[error("{0:?} has no job, or no version of it")]
     OrphanAllocation(AllocId),
     #[error("{0:?} is live on a node that is down or gone")]
@@ -54,6 +56,9 @@ impl State {
                     return Err(Violation::OrphanService(service.name.clone(), id));
                 }
             }
+        }
+        if let Some(name) = self.variables.keys().find(|name| self.namespace(&name.namespace).is_none()) {
+            return Err(Violation::OrphanVariable(name.path.clone()));
         }
         self.allocations.values().try_for_each(|allocation| self.check_allocation(allocation))?;
         self.jobs().try_for_each(|job| self.check_job(job))?;

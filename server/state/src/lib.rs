@@ -11,6 +11,7 @@ mod command;
 mod derived;
 mod garbage;
 mod invariants;
+mod lookups;
 mod mint;
 mod outcome;
 mod plan;
@@ -25,6 +26,7 @@ pub use command::{Command, DrainRequest, Entry, NodeReports, RequestKey, Silence
 pub use derived::{Area, Instance, Listing, ServiceName, Socket, Usage};
 pub use garbage::{Ages, Garbage};
 pub use invariants::Violation;
+pub use lookups::Asker;
 pub use mint::Mint;
 pub use outcome::{Changes, JobReceipt, Outcome, Receipt, Refusal};
 pub use plan::{Findings, Intent, NearMiss, Obstacle, Placing, Plan, Shortfall, SlotIntent};

@@ -36,6 +36,12 @@ pub enum Refusal {
     DefaultNamespace,
     #[error("namespace {namespace:?} has non-terminal jobs, such as {job:?}: stop them first")]
     NamespaceInUse { namespace: String, job: String },
+    #[error("namespace {namespace:?} has variables, such as {path:?}: purge them first")]
+    NamespaceHasVariables { namespace: String, path: String },
+    #[error(
+        "the variable's modify index is {actual} (0 if it does not exist), not {expected}: read it again"
+    )]
+    StaleVariable { expected: Index, actual: Index },
 
     #[error("job {:?} not found in namespace {:?}", .0.id, .0.namespace)]
     UnknownJob(JobName),

@@ -45,6 +45,10 @@ pub enum Intent {
     Update {
         holder: AllocId,
     },
+    /// Has the holder's node fetch the current version's images, while the holder runs on.
+    Forewarn {
+        holder: AllocId,
+    },
     /// Moves the slot to the current version and stops its holder.
     Replace {
         holder: AllocId,
@@ -100,6 +104,7 @@ pub enum Obstacle {
     Draining,
     Ineligible,
     MissingDriver(String),
+    NoBridge,
     /// As the job wrote it.
     Constraint(String),
     MissingVolume(String),

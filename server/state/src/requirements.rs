@@ -39,6 +39,9 @@ impl<'a> Requirements<'a> {
         if let Some(task) = group.tasks.iter().find(|task| !host.drivers.contains(&task.driver)) {
             return Err(Obstacle::MissingDriver(task.driver.clone()));
         }
+        if group.bridge().is_some() && !host.bridges {
+            return Err(Obstacle::NoBridge);
+        }
         let is_met = |rule: &Option<Rule>| rule.as_ref().is_some_and(|rule| rule.holds(node.id, host));
         if let Some((constraint, _)) = self.rules.iter().find(|(_, rule)| !is_met(rule)) {
             return Err(Obstacle::Constraint(excerpt(&constraint.to_string())));

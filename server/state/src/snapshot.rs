@@ -5,12 +5,15 @@ use std::sync::Arc;
 use drover_jobspec::runtime::{Index, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocation, Header, JobRecord, Namespace, Node, Outcome, RequestKey, ServiceName, State};
+use crate::{
+    Allocation, Header, JobRecord, Namespace, Node, Outcome, RequestKey, ServiceName, State, Variable,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
     Header(Header),
     Namespace(Arc<Namespace>),
+    Variable(Arc<Variable>),
     Node(Arc<Node>),
     Job(Arc<JobRecord>),
     Allocation(Arc<Allocation>),
@@ -23,6 +26,7 @@ impl State {
     /// Owners come before what they own.
     pub fn records(&self) -> impl Iterator<Item = Record> {
         (self.namespaces.values().cloned().map(Record::Namespace))
+            .chain(self.variables.values().cloned().map(Record::Variable))
             .chain(self.nodes.values().cloned().map(Record::Node))
             .chain(self.jobs.values().cloned().map(Record::Job))
             .chain(self.allocations.values().cloned().map(Record::Allocation))
@@ -40,6 +44,7 @@ impl State {
                 Record::Namespace(namespace) => {
                     drop(state.namespaces.insert(namespace.name.clone(), namespace))
                 }
+                Record::Variable(variable) => drop(state.variables.insert(variable.name.clone(), variable)),
                 Record::Node(node) => {
                     state.fleet.add(&node);
                     state.nodes.insert(node.id, node);

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::{
     Allocation, Area, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing, Namespace,
-    Node, ServiceName, Usage,
+    Node, ServiceName, Usage, Variable, VariableName,
     derived::{Catalog, Fleet, Hosting},
     receipts::Receipts,
 };
@@ -24,6 +24,7 @@ pub struct State {
     pub(crate) nodes: OrdMap<NodeId, Arc<Node>>,
     pub(crate) jobs: OrdMap<Incarnation, Arc<JobRecord>>,
     pub(crate) allocations: OrdMap<AllocId, Arc<Allocation>>,
+    pub(crate) variables: OrdMap<VariableName, Arc<Variable>>,
     pub(crate) receipts: Receipts,
 
     // The rest follows from the above.
@@ -59,6 +60,7 @@ pub struct Tables {
     pub allocations: Index,
     pub deployments: Index,
     pub evaluations: Index,
+    pub variables: Index,
     pub services: Index,
     /// When a service last lost its only instance: the index of any name that isn't listed.
     pub unlisted: Index,
@@ -217,6 +219,22 @@ impl State {
     /// The evaluations whose id starts with `prefix`, which may be empty.
     pub fn evaluations(&self, prefix: &str) -> impl Iterator<Item = &Evaluation> + use<'_> {
         starting_with(&self.evaluation_owners, prefix).filter_map(|(id, _)| self.evaluation(*id))
+    }
+
+    pub fn variable(&self, name: &VariableName) -> Option<&Variable> {
+        self.variables.get(name).map(Arc::as_ref)
+    }
+
+    /// The variables of `namespace` whose path starts with `prefix`, by path.
+    pub fn variables_in<'a>(
+        &'a self,
+        namespace: &'a str,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = &'a Variable> {
+        self.variables
+            .range(VariableName { namespace: namespace.to_owned(), path: prefix.to_owned() }..)
+            .take_while(move |(name, _)| name.namespace == namespace && name.path.starts_with(prefix))
+            .map(|(_, variable)| variable.as_ref())
     }
 
     pub fn service(&self, name: &ServiceName) -> Option<&Listing> {

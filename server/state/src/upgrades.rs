@@ -1,11 +1,16 @@
 //! Whether a slot can reach the current version without a restart. `apply` asks, to know if a
 //! deployment needs canaries, and the scheduler asks, to plan each step.
 
-use std::collections::BTreeMap;
+use std::{cell::LazyCell, collections::BTreeMap, sync::Arc};
 
-use drover_jobspec::{Impact, Job, TaskGroup, impact, runtime::Version};
+use drover_jobspec::{
+    Driver, Impact, Job, Task, TaskGroup,
+    driver::DockerConfig,
+    impact,
+    runtime::{Environment, Successor, Version},
+};
 
-use crate::{JobRecord, Requirements, Slot, State, distinctions};
+use crate::{Allocation, JobRecord, Requirements, Slot, State, distinctions};
 
 /// Answers for the slots of one group, comparing each pair of versions once.
 pub struct Upgrades<'a> {
@@ -42,6 +47,35 @@ impl<'a> Upgrades<'a> {
             .entry(old.version)
             .or_insert_with(|| is_destructive(&old.spec, job.spec(), group))
             || node.is_some_and(|node| self.requirements.check(node).is_err())
+    }
+}
+
+impl State {
+    /// The images that the job's current version would need on `holder`'s node, and `holder` doesn't use.
+    pub fn successor(&self, holder: &Allocation) -> Option<Successor> {
+        let (job, node) = (self.job(holder.spec.job)?, self.node(holder.node)?);
+        let images = |(job, group): (&Arc<Job>, &TaskGroup)| -> BTreeMap<_, _> {
+            let image = |task: &Task| {
+                let environment = LazyCell::new(|| {
+                    Environment::new(job, &holder.placement, Some(task), node.id, &node.fingerprint)
+                });
+                let fill = |text: &str| {
+                    if text.contains("${") { environment.interpolate(text) } else { text.to_owned() }
+                };
+                Some((task.name.clone(), DockerConfig::image_of(task, &fill).ok()?))
+            };
+            group
+                .tasks
+                .iter()
+                .filter(|task| Driver::of(task) == Some(Driver::Docker))
+                .filter_map(image)
+                .collect()
+        };
+        let used = images(self.group_spec(holder)?);
+        let mut images = images(job.group_spec(job.current.version, &holder.placement.group)?);
+        images
+            .retain(|_, new| new.force_pull || new.floats() || used.values().all(|old| old.name != new.name));
+        (!images.is_empty()).then_some(Successor { version: job.current.version, images })
     }
 }
 

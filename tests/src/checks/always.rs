@@ -140,6 +140,11 @@ pub(crate) fn action(machine: &Machine, action: &Action, truth: &State) -> Check
         Action::Report(reports) => (reports.iter())
             .filter(|report| matches!(report.progress, Progress::Complete | Progress::Failed))
             .try_for_each(|report| is_still(&report.id)),
-        Action::Save(_) | Action::Release { .. } | Action::Probe { .. } => Ok(()),
+        Action::Save(_)
+        | Action::Tend { .. }
+        | Action::Prefetch { .. }
+        | Action::Dismantle { .. }
+        | Action::Release { .. }
+        | Action::Probe { .. } => Ok(()),
     }
 }

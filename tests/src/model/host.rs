@@ -109,10 +109,11 @@ impl Host {
             processes: run.main || run.daemon,
             cgroup: run.cgroup,
             record: run.record.clone().map(|state| Record { run: run.number, state }),
+            ..Seen::default()
         };
         let tasks = self.allocations.get(&id);
         let observed = tasks.into_iter().flatten().map(|(name, run)| (name.clone(), seen(run)));
-        Observed { folder: tasks.is_some(), tasks: observed.collect() }
+        Observed { folder: tasks.is_some(), tasks: observed.collect(), ..Observed::default() }
     }
 
     pub(crate) fn run(&self, id: AllocId, task: &str) -> Option<&Run> {

@@ -232,6 +232,14 @@ impl Machine {
             }
             Action::Signal { id, task, .. } => self.schedule(self.host.signal(id, &task), time),
             Action::Kill { id, task } => self.schedule(self.host.kill(id, &task), time),
+            Action::Prefetch { id, successor } => {
+                if let Some(agent) = &mut self.agent {
+                    agent.reconciler.prefetched(id, successor.version);
+                }
+                self.look_over_host(time);
+            }
+            // The model's tasks have no templates, networks or mounts.
+            Action::Tend { .. } | Action::Dismantle { .. } => {}
             Action::Release { id, task } => self.host.release(id, &task),
             Action::Remove { id } => drop(self.host.allocations.remove(&id)),
             Action::Probe { probe, .. } => {

@@ -28,7 +28,7 @@ pub(super) fn find(seen: &Snapshot) -> Vec<Finding> {
         };
         for holding in holdings {
             findings.extend(undeclared(seen, node, holding));
-            let running = holding.tasks.iter().filter(|task| task.processes > 0);
+            let running = holding.tasks.iter().filter(|task| task.processes > 0 || task.container);
             alive.extend(running.map(|task| (node, &holding.alloc_id, &task.task)));
         }
     }
@@ -63,10 +63,14 @@ fn undeclared(seen: &Snapshot, node: &str, holding: &Holding) -> Option<Finding>
             let is_dead = |held: &&TaskHolding| {
                 live.task_states.get(&held.task).is_some_and(|task| task.state == TaskPhase::Dead)
             };
-            let outliving = holding.tasks.iter().filter(is_dead).filter(|task| task.processes > 0);
+            let outliving =
+                holding.tasks.iter().filter(is_dead).filter(|task| task.processes > 0 || task.container);
             (outliving.flat_map(traces).collect(), "where that task has ended".to_owned())
         }
     };
+    if allocation.is_none_or(|it| it.client_status.has_ended()) {
+        held.extend(holding.fixtures.iter().map(|it| fixture(it).to_owned()));
+    }
     if holding.folder && allocation.is_none() {
         held.push("a folder".to_owned());
     }
@@ -77,10 +81,22 @@ fn undeclared(seen: &Snapshot, node: &str, holding: &Holding) -> Option<Finding>
     })
 }
 
+fn fixture(kind: &str) -> &str {
+    match kind {
+        "mount" => "a mount",
+        "namespace" => "a network namespace",
+        "link" => "a network link",
+        "rules" => "firewall rules",
+        "container" => "a network's container",
+        other => other,
+    }
+}
+
 fn traces(held: &TaskHolding) -> impl Iterator<Item = String> {
     let parts = [
         (held.processes > 0).then(|| count(held.processes, "process")),
         held.supervisor.then(|| "a supervisor".to_owned()),
+        held.container.then(|| "a container".to_owned()),
         held.cgroup.then(|| "a cgroup".to_owned()),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();

@@ -6,6 +6,7 @@ use rustix::process::Signal;
 
 use super::harness::{
     Cluster, Group, Mount, Setup, always, eventually, job, lacks_cgroups, lacks_program, lacks_root, settles,
+    wipe,
 };
 
 #[test]
@@ -43,7 +44,7 @@ fn an_agent_killed_at_each_step_of_setting_up_and_tearing_down_leaves_nothing() 
 fn a_folder_that_was_removed_by_hand_counts_as_removed() {
     let cluster = Cluster::start(Setup::SMALL);
     cluster.run(&job("shop", &[&Group::new("web", 1)]));
-    fs::remove_dir_all(cluster.agents[0].folder(cluster.await_tasks(&["web:1"])[0].allocation())).unwrap();
+    wipe(&cluster.agents[0].folder(cluster.await_tasks(&["web:1"])[0].allocation()));
     cluster.drover("stop shop");
     assert_eq!(cluster.site.processes(), []);
     cluster.finish();

@@ -17,5 +17,6 @@ mod services;
 mod stale_views;
 mod stops;
 mod tasks;
+mod workloads;
 
 pub(crate) use harness::settles;

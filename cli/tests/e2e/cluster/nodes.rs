@@ -1,11 +1,9 @@
 //! Agents restart, fall silent, lose their data and come back.
 
-use std::fs;
-
 use drover_proto::api::{ClientStatus, NodeStatus};
 use rustix::process::Signal;
 
-use super::harness::{Cluster, Group, IDLE, Member, Setup, always, job, settles};
+use super::harness::{Cluster, Group, IDLE, Member, Setup, always, job, settles, wipe};
 
 #[test]
 fn tasks_outlive_their_agent_and_are_adopted_with_their_output_and_exit_status() {
@@ -80,7 +78,7 @@ fn an_agent_that_lost_its_data_removes_its_own_leftovers_and_not_its_neighbours(
     let agent = cluster.agent_of(&tasks[0]);
     assert_ne!(agent.name, cluster.agent_of(&tasks[1]).name);
     agent.kill();
-    fs::remove_dir_all(&agent.data_dir).unwrap();
+    wipe(&agent.data_dir);
     agent.start();
     settles(|| cluster.allocation(tasks[0].allocation()).client_status, ClientStatus::Lost);
     cluster.await_agreement();

@@ -3,6 +3,7 @@
 use std::{
     fs,
     io::Write,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -18,6 +19,21 @@ pub(crate) fn drover(address: &str, arguments: &[&str]) -> Command {
         .env_remove("DROVER_NAMESPACE")
         .env_remove("DROVER_TOKEN");
     command.stdin(Stdio::null());
+    heeding_signals(command)
+}
+
+/// Tests that were started with `&` or `nohup` would pass on that these are ignored.
+#[allow(unsafe_code)]
+pub(crate) fn heeding_signals(mut command: Command) -> Command {
+    // SAFETY: `signal` may be called between a fork and an exec.
+    unsafe {
+        command.pre_exec(|| {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            Ok(())
+        });
+    }
     command
 }
 

@@ -75,6 +75,7 @@ impl Story {
                 desired: Desired::Run,
                 probation: None,
                 ended: false,
+                successor: None,
             },
             report: None,
             probe: None,
@@ -168,7 +169,8 @@ impl Story {
             Action::Launch { task, run, .. } => {
                 assert!(!self.host.task(&task).is_alive(), "{task} would run twice");
                 let record = Some(Record { run, state: RunState::Started });
-                let seen = Seen { supervisor: true, processes: true, cgroup: true, record };
+                let seen =
+                    Seen { supervisor: true, processes: true, cgroup: true, record, ..Seen::default() };
                 self.host.tasks.insert(task.clone(), seen);
                 self.host.folder = true;
                 self.agent.touch(ID);
@@ -180,6 +182,12 @@ impl Story {
                 self.host.tasks.get_mut(&task).unwrap().cgroup = false;
                 None
             }
+            Action::Tend { task, .. } => {
+                self.host.tasks.get_mut(&task).unwrap().tended = true;
+                Some(format!("tend {task}"))
+            }
+            Action::Prefetch { .. } => Some("prefetch".to_owned()),
+            Action::Dismantle { .. } => Some("dismantle".to_owned()),
             Action::Remove { .. } => {
                 self.host = Observed::default();
                 Some("remove".to_owned())

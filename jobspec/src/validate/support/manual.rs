@@ -61,7 +61,6 @@ fn markdown() -> String {
                 When::Set if with_values.contains(fields) => ", any other".to_owned(),
                 When::Set => String::new(),
                 When::Is(words) => format!(" = {}", listed(words.iter().copied())),
-                When::Calls(functions) => format!(" that calls {}", listed(functions.iter().copied())),
             };
             lines.push(format!(
                 "| `{name}` | {}{values} | {} |",
@@ -72,6 +71,18 @@ fn markdown() -> String {
     }
     lines.push(format!("| `resources` | `network` | {} |", outcome(table::SHARED_PORT_LABEL)));
     lines.push(format!("| `update` | `canary` | {} |", outcome(table::SYSTEM_CANARY)));
+    for (functions, verdict) in table::FUNCTIONS {
+        lines.push(format!(
+            "| `template` | `data` that calls {} | {} |",
+            listed(functions.iter().copied()),
+            outcome(*verdict)
+        ));
+    }
+    lines.push(format!(
+        "| `template` | `data` that calls any other [unknown function](templates.md#functions) | {} |",
+        outcome(table::OTHER_FUNCTIONS)
+    ));
+    lines.push(format!("| `artifact` | `source` of another kind | {} |", outcome(table::OTHER_SOURCES)));
     lines.join("\n")
 }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Checker, Place};
 use crate::{
-    Diagnostic, Network,
+    Diagnostic, Download, DownloadError, Network,
     model::view::{Member, View, Viewed},
 };
 
@@ -28,8 +28,6 @@ enum When {
     /// Any value but the default, unless another row of the field names that value.
     Set,
     Is(&'static [&'static str]),
-    /// A template that calls one of these functions.
-    Calls(&'static [&'static str]),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +46,7 @@ pub(super) fn check(checker: &mut Checker) {
     uses.block(Place::JOB, uses.checker.job);
     uses.shared_port_labels();
     uses.system_canaries();
+    uses.provisions();
     for (verdict, (finding, others)) in uses.found {
         let finding = match others {
             0 => finding,
@@ -135,6 +134,33 @@ impl Uses<'_, '_> {
         }
     }
 
+    fn provisions(&mut self) {
+        for (index, group) in self.checker.job.task_groups.iter().enumerate() {
+            let at = Place::JOB.item("TaskGroups", index);
+            for (index, task) in group.tasks.iter().enumerate() {
+                let at = at.item("Tasks", index);
+                for (index, template) in task.templates.iter().enumerate() {
+                    for function in template.unknown_functions() {
+                        let named = table::FUNCTIONS.iter().find(|(names, _)| names.contains(&function));
+                        let (verdict, aside) =
+                            named.map_or((table::OTHER_FUNCTIONS, Some(function)), |it| (it.1, None));
+                        self.note(at.item("Templates", index).field("EmbeddedTmpl"), verdict, aside);
+                    }
+                }
+                for (index, artifact) in task.artifacts.iter().enumerate() {
+                    let is_foreign = Download::of(artifact, &str::to_owned) == Err(DownloadError::Source);
+                    if is_foreign && !artifact.getter_source.starts_with("${") {
+                        self.note(
+                            at.item("Artifacts", index).field("GetterSource"),
+                            table::OTHER_SOURCES,
+                            None,
+                        );
+                    }
+                }
+            }
+        }
+    }
+
     fn note(&mut self, at: Place, verdict: Verdict, value: Option<&str>) {
         if let Some((_, others)) = self.found.get_mut(&verdict) {
             *others += 1;
@@ -144,7 +170,11 @@ impl Uses<'_, '_> {
                 word.len() <= MAX_WORD_BYTES
                     && finding.feature().is_some_and(|feature| !feature.contains(word))
             }) {
-                finding = finding.aside(&format!("{} = {word:?}", at.name()));
+                finding = finding.aside(&if verdict == table::OTHER_FUNCTIONS {
+                    format!("`{word}`")
+                } else {
+                    format!("{} = {word:?}", at.name())
+                });
             }
             self.found.insert(verdict, (at.mark(finding, self.checker.job, self.checker.origin), 0));
         }
@@ -173,13 +203,6 @@ impl When {
         match self {
             Self::Set => false,
             Self::Is(words) => words.contains(&text),
-            Self::Calls(functions) => {
-                let actions = text.split("{{").skip(1).filter_map(|action| action.split("}}").next());
-                let code = actions.flat_map(|action| action.split(['"', '`']).step_by(2));
-                let mut words =
-                    code.flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && !"$._".contains(c)));
-                words.any(|word| functions.contains(&word))
-            }
         }
     }
 }

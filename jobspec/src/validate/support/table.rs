@@ -6,13 +6,16 @@
 use super::{
     Row, Section,
     Verdict::{self, Honoured, NotYet, Refused, Warned},
-    When::{Calls, Is, Set},
+    When::{Is, Set},
 };
 
-const VAULT: Verdict = Refused("Vault", "have the task fetch its own secrets, or pass them in `env`");
-const CSI: Verdict = Refused("CSI", "mount the storage on the node, and use its path");
+const VAULT: Verdict = Refused(
+    "Vault",
+    "keep them in variables (`drover var put`), and read them with `nomadVar` in a template",
+);
+const CSI: Verdict = Refused("CSI", "mount the storage on the node, and offer it with --host-volume");
 const CONSUL_KV: Verdict =
-    Refused("Consul KV", "put the values in the job, as HCL variables or with `file()`");
+    Refused("Consul KV", "keep the values in variables (`drover var put`), and read them with `nomadVar`");
 const IDENTITY: Verdict = NotYet("workload identity");
 const CHECK_RESTART: Verdict = NotYet("check_restart");
 const CONNECT: Verdict = NotYet("connect");
@@ -22,6 +25,14 @@ const SCALING: Verdict = Warned(
     "scaling policies",
     "`drover scale` keeps to a group's `min` and `max`, and nothing acts on the rest",
 );
+
+pub(super) const FUNCTIONS: &[(&[&str], Verdict)] = &[
+    (&["secret", "secrets", "pkiCert"], VAULT),
+    (&["key", "keyExists", "keyOrDefault", "ls", "safeLs", "tree", "safeTree"], CONSUL_KV),
+];
+pub(super) const OTHER_FUNCTIONS: Verdict = NotYet("other template functions");
+pub(super) const OTHER_SOURCES: Verdict =
+    Refused("other artifact sources", "serve the file over http or https, or keep it in git");
 
 // These two are about a combination of fields.
 pub(super) const SYSTEM_CANARY: Verdict = NotYet("canaries in a system job");
@@ -51,14 +62,10 @@ pub(super) const TABLE: &[Section] = &[
     Section { block: "Task", rows: &[
         Row("name user config env meta resources service restart logs lifecycle leader", Set, Honoured),
         Row("kill_signal kill_timeout shutdown_delay constraint affinity dispatch_payload", Set, Honoured),
-        Row("driver", Is(&["raw_exec"]), Honoured),
-        Row("driver", Is(&["docker"]), NotYet("the docker driver")),
-        Row("driver", Is(&["exec"]), NotYet("the exec driver")),
-        Row("driver", Set, Refused("other task drivers", "start the program, or its runtime, with `raw_exec`")),
-        Row("artifact", Set, NotYet("artifacts")),
-        Row("template", Set, NotYet("templates")),
+        Row("driver", Is(&["docker", "exec", "raw_exec"]), Honoured),
+        Row("driver", Set, Refused("other task drivers", "start the program, or its runtime, with `docker` or `exec`")),
+        Row("artifact template volume_mount", Set, Honoured),
         Row("secret", Set, NotYet("secret blocks")),
-        Row("volume_mount", Set, NotYet("volume mounts")),
         Row("identity", Set, Honoured),
         Row("kind", Set, CONNECT),
         Row("schedule", Set, NotYet("task schedules")),
@@ -73,22 +80,33 @@ pub(super) const TABLE: &[Section] = &[
         Row("cgroup_v1_override cgroup_v2_override", Set, NotYet("cgroup overrides")),
         Row("oom_score_adj", Set, NotYet("oom_score_adj")),
     ] },
+    Section { block: "exec", rows: &[
+        Row("command args work_dir pid_mode ipc_mode cap_add cap_drop", Set, Honoured),
+    ] },
+    Section { block: "docker", rows: &[
+        Row("image auth auth_soft_fail force_pull image_pull_timeout", Set, Honoured),
+        Row("command args entrypoint work_dir labels interactive tty init logging healthchecks", Set, Honoured),
+        Row("ports port_map network_mode network_aliases hostname extra_hosts ipv4_address ipv6_address mac_address", Set, Honoured),
+        Row("dns_servers dns_search_domains dns_options volumes volume_driver mount mounts", Set, Honoured),
+        Row("privileged cap_add cap_drop security_opt devices group_add readonly_rootfs runtime sysctl", Set, Honoured),
+        Row("cgroupns ipc_mode pid_mode userns_mode uts_mode", Set, Honoured),
+        Row("cpu_hard_limit cpu_cfs_period cpuset_cpus memory_hard_limit oom_score_adj pids_limit shm_size storage_opt ulimit", Set, Honoured),
+        Row("load", Set, Refused("images from a file", "push the image to a registry, or `docker load` it on the nodes")),
+        Row("advertise_ipv6_address", Set, ADDRESS_MODES),
+        Row("isolation container_exists_attempts", Set, Warned("a container's isolation and container_exists_attempts", "no effect on Linux, where leftovers are removed first")),
+    ] },
     Section { block: "Resources", rows: &[
-        Row("cpu memory network", Set, Honoured),
+        Row("cpu memory memory_max secrets network", Set, Honoured),
         Row("disk", Set, Warned("a task's disk", "no effect, so set `size` in the group's `ephemeral_disk`")),
         Row("cores numa", Set, NotYet("reserved cores")),
         Row("device", Set, Refused("devices", "give such nodes a datacenter of their own, and open the device from the task")),
-        Row("memory_max", Set, Warned("memory_max", "no effect, since raw_exec does not limit memory")),
-        Row("secrets", Set, Warned("the size of the secrets folder", "no effect, since that folder has no limit")),
         Row("iops", Set, Warned("iops", "no effect, as in Nomad")),
     ] },
     Section { block: "Network", rows: &[
-        Row("port reserved_ports", Set, Honoured),
-        Row("mode", Is(&["host"]), Honoured),
-        Row("mode", Is(&["bridge"]), NotYet("bridge networking")),
+        Row("port reserved_ports dns hostname", Set, Honoured),
+        Row("mode", Is(&["host", "bridge"]), Honoured),
         Row("mode", Set, NotYet("CNI and isolated networks")),
         Row("cni", Set, NotYet("CNI and isolated networks")),
-        Row("dns hostname", Set, NotYet("a group's own DNS settings and host name")),
         Row("mbits device cidr ip", Set, Warned("mbits and the network's device, cidr and ip", "no effect, as in Nomad")),
     ] },
     Section { block: "Port", rows: &[
@@ -181,8 +199,27 @@ pub(super) const TABLE: &[Section] = &[
     Section { block: "Disconnect", rows: &[
         Row("lost_after replace reconcile stop_on_client_after", Set, Honoured),
     ] },
+    Section { block: "Dns", rows: &[
+        Row("servers searches options", Set, Honoured),
+    ] },
+    Section { block: "VolumeMount", rows: &[
+        Row("volume destination read_only", Set, Honoured),
+        Row("propagation_mode", Is(&["private", "host-to-task"]), Honoured),
+        Row("propagation_mode", Set, NotYet("mounts that spread from a task to its host")),
+        Row("selinux_label", Set, NotYet("SELinux labels on a volume")),
+    ] },
+    Section { block: "Artifact", rows: &[
+        Row("source destination mode options headers insecure chown", Set, Honoured),
+    ] },
     Section { block: "Template", rows: &[
-        Row("data", Calls(&["secret", "secrets", "pkiCert"]), VAULT),
-        Row("data", Calls(&["key", "keyExists", "keyOrDefault", "ls", "safeLs", "tree", "safeTree"]), CONSUL_KV),
+        Row("data source destination env perms uid gid left_delimiter right_delimiter error_on_missing_key", Set, Honoured),
+        Row("change_mode change_signal change_script splay once wait", Set, Honoured),
+        Row("vault_grace", Set, Warned("vault_grace", "no effect, as in Nomad")),
+    ] },
+    Section { block: "ChangeScript", rows: &[
+        Row("command args timeout fail_on_error", Set, Honoured),
+    ] },
+    Section { block: "Wait", rows: &[
+        Row("min max", Set, Honoured),
     ] },
 ];

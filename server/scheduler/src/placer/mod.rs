@@ -81,6 +81,10 @@ impl<'a> Placer<'a> {
         }
     }
 
+    pub(crate) fn is_choosy(&self) -> bool {
+        self.scores.is_choosy()
+    }
+
     pub(crate) fn suits(&self, node: &Node) -> Result<(), Obstacle> {
         self.requirements.check(node)
     }

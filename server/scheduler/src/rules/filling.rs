@@ -110,12 +110,13 @@ impl<'a> GroupPass<'a, '_> {
         self.intend(slot, Intent::Place(Placing { role, version, node, ports, score }));
     }
 
-    /// A sticky disk draws the successor to its node, and a failure otherwise drives it away.
+    /// A sticky disk, or images pulled for it, draw the successor to its node, and a failure otherwise drives it away.
     fn find_spot(&mut self, version: Version, vacancy: Option<&Vacancy>) -> Option<Spot> {
         let (state, (_, spec)) = (self.round.state, self.job.group_spec(version, &self.spec.name)?);
         let (placer, ledger) = self.placer(version)?;
-        let home =
-            vacancy.filter(|_| spec.ephemeral_disk.is_sticky()).and_then(|vacancy| state.node(vacancy.node));
+        let is_drawn =
+            |it: &&Vacancy| spec.ephemeral_disk.is_sticky() || (it.has_images && !placer.is_choosy());
+        let home = vacancy.filter(is_drawn).and_then(|vacancy| state.node(vacancy.node));
         let failed_on = vacancy.filter(|vacancy| vacancy.failed_at.is_some()).map(|vacancy| vacancy.node);
         home.and_then(|home| placer.place_on(home, ledger).ok()).or_else(|| placer.place(ledger, failed_on))
     }

@@ -30,7 +30,7 @@ impl<'a> GroupPass<'a, '_> {
                 continue;
             };
             if upgrades.needs_replacement(slot) {
-                to_replace.push(holder);
+                to_replace.extend(self.has_images_for(holder).then_some(holder));
             } else {
                 self.intend(id, Intent::Update { holder: holder.id() });
                 self.budget = self.budget.saturating_sub(1);
@@ -43,6 +43,22 @@ impl<'a> GroupPass<'a, '_> {
             to_replace.sort_by_key(|holder| holder.status == Status::Running && !holder.is_unhealthy());
             self.replace(to_replace);
         }
+    }
+
+    /// A holder that serves is not stopped for the length of a pull: its node pulls first.
+    fn has_images_for(&mut self, holder: &'a Allocation) -> bool {
+        let serves = holder.status == Status::Running && !holder.is_unhealthy();
+        if !serves || holder.ready_for() == Some(self.current) {
+            return true;
+        }
+        if holder.successor.as_ref().is_none_or(|told| told.version != self.current) {
+            if self.round.state.successor(holder).is_none() {
+                return true;
+            }
+            self.intend(holder.slot, Intent::Forewarn { holder: holder.id() });
+        }
+        self.wait(Wait::Images { holder });
+        false
     }
 
     /// Stops a holder only if its successor would fit, after the successors already promised.

@@ -46,6 +46,7 @@ pub(crate) enum Wait<'a> {
     NoRetries { slot: SlotId },
     Gate { gate: Gate, older: u32 },
     MaxParallel { waiting: usize },
+    Images { holder: &'a Allocation },
     Drain { holder: &'a Allocation, deadline: Option<Timestamp> },
     Absent { absentee: &'a Allocation, until: Option<Timestamp> },
 }

@@ -31,6 +31,7 @@ fn cause(obstacle: &Obstacle, nodes: u32) -> String {
             format!("lack{s} the raw_exec driver (start the agent with --raw-exec)")
         }
         Obstacle::MissingDriver(driver) => format!("lack{s} the {driver} driver"),
+        Obstacle::NoBridge => "can't make a bridge network (the agent needs root, `ip` and `nft`)".to_owned(),
         Obstacle::Constraint(constraint) => format!("fail{s} the constraint {constraint}"),
         Obstacle::MissingVolume(volume) => format!("lack{s} the host volume {volume}"),
         Obstacle::ReadOnlyVolume(volume) => format!("{has} the host volume {volume} only for reading"),

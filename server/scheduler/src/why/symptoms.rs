@@ -75,6 +75,14 @@ impl Words<'_> {
                 self.when(restart?)
             ));
         }
+        let mut pending = observed.tasks.iter().filter(|(_, task)| task.phase == TaskPhase::Pending);
+        let latest = pending.find_map(|(name, task)| match &task.events.last()?.kind {
+            TaskEventKind::Progress { message, .. } => Some(format!("is starting task {name}: {message}")),
+            _ => None,
+        });
+        if latest.is_some() {
+            return latest;
+        }
         if allocation.status == Status::Pending {
             return Some("is starting".to_owned());
         }
@@ -106,6 +114,9 @@ fn last_mishap(task: &TaskStatus) -> Option<String> {
     task.events.iter().rev().find_map(|event| match &event.kind {
         TaskEventKind::Exited(Exit::Code(code)) => Some(format!("exited with code {code}")),
         TaskEventKind::Exited(Exit::Signal(signal)) => Some(format!("was ended by signal {signal}")),
+        TaskEventKind::Exited(Exit::OutOfMemory) => {
+            Some("was killed for passing its memory limit".to_owned())
+        }
         TaskEventKind::Exited(Exit::Unknown) => Some("ended unseen".to_owned()),
         TaskEventKind::StartFailed { cause } => Some(format!("could not start ({cause})")),
         _ => None,

@@ -89,6 +89,10 @@ impl Words<'_> {
                     ),
                 )
             }
+            Wait::Images { holder } => (
+                Topic::Rollout,
+                format!("{} runs on while its node pulls the new images.", self.allocation(holder)),
+            ),
             Wait::Drain { holder, deadline } => {
                 let after = match self.job.spec().job_type {
                     JobType::Service => {

@@ -31,11 +31,30 @@ pub(super) fn find(state: &State, id: AllocId) -> Result<(&JobRecord, &Allocatio
 }
 
 pub(super) async fn ask(api: &Api, node: NodeId, kind: Kind) -> Result<cluster::Answer, ApiError> {
-    Ok(api.cluster.ask(node, agent::Question { kind: Some(kind) }).await?)
+    Ok(api.cluster.ask(node, agent::Question { kind: Some(kind), key: rand::random() }).await?)
 }
 
-async fn ask_once(api: &Api, node: NodeId, kind: Kind) -> Result<Option<Body>, ApiError> {
+pub(super) async fn ask_once(api: &Api, node: NodeId, kind: Kind) -> Result<Option<Body>, ApiError> {
     Ok(ask(api, node, kind).await?.next().await.transpose()?)
+}
+
+/// The node of an allocation. Only the name of one of its tasks is ever passed on to that node.
+pub(super) async fn host(api: &Api, id: AllocId, task: Option<&str>) -> Result<NodeId, ApiError> {
+    let state = api.cluster.read(Consistency::Linearizable).await?;
+    let (_, allocation) = find(&state, id)?;
+    let group = state.group_spec(allocation);
+    let tasks: Vec<_> =
+        group.iter().flat_map(|(_, group)| &group.tasks).map(|task| task.name.as_str()).collect();
+    match task.filter(|task| !tasks.contains(task)) {
+        Some(task) => {
+            Err(crate::http::params::invalid("task", task, format!("the allocation's tasks are {tasks:?}")))
+        }
+        None => Ok(allocation.node),
+    }
+}
+
+pub(super) fn bytes(id: AllocId) -> bytes::Bytes {
+    id.0.as_bytes().to_vec().into()
 }
 
 pub(super) fn garbled(node: NodeId) -> ApiError {
@@ -45,7 +64,7 @@ pub(super) fn garbled(node: NodeId) -> ApiError {
 pub(super) async fn checks(api: extract::State<Api>, Id(id): Id<AllocId>, params: Params) -> Answer {
     let state = api.cluster.read(Consistency::Linearizable).await?;
     let (job, allocation) = find(&state, id)?;
-    let question = Kind::Checks(agent::ReadChecks { alloc_id: id.0.as_bytes().to_vec().into() });
+    let question = Kind::Checks(agent::ReadChecks { alloc_id: bytes(id) });
     let Some(Body::Checks(checks)) = ask_once(&api, allocation.node, question).await? else {
         return Err(garbled(allocation.node));
     };
@@ -92,15 +111,18 @@ pub(super) async fn inventory(api: extract::State<Api>, params: Params) -> Answe
 }
 
 fn holding(held: agent::Holding) -> Option<api::Holding> {
-    let task = |agent::TaskHolding { task, cgroup, supervisor, processes }| api::TaskHolding {
+    let task = |agent::TaskHolding { task, cgroup, supervisor, processes, container }| api::TaskHolding {
         task,
         cgroup,
         supervisor,
         processes,
+        container,
     };
+    let name = |fixture: agent::Fixture| fixture.as_str_name().trim_start_matches("FIXTURE_").to_lowercase();
     Some(api::Holding {
         alloc_id: Uuid::from_slice(&held.alloc_id).ok()?.to_string(),
         folder: held.folder,
+        fixtures: held.fixtures().map(name).collect(),
         tasks: held.tasks.into_iter().map(task).collect(),
     })
 }

@@ -1,4 +1,4 @@
-//! A task's log, streamed from its agent as plain bytes or as Nomad's JSON frames.
+//! A task's log or a file, streamed from its agent as plain bytes or as Nomad's JSON frames.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{agents, path::Id};
 use crate::{
-    cluster::{self, Consistency},
+    cluster,
     http::{
         Api,
         error::ApiError,
@@ -33,14 +33,19 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 
 pub(super) async fn read(api: extract::State<Api>, Id(id): Id<AllocId>, params: Params) -> Answer {
     let question = question(id, &params)?;
-    let plain = params.flag("plain")?;
-    let node = host(&api, id, &question.task).await?;
+    let node = agents::host(&api, id, Some(&question.task)).await?;
     let file =
         format!("alloc/logs/{}.{}.0", question.task, if question.stderr { "stderr" } else { "stdout" });
+    relay(&api, node, Kind::Logs(question), (!params.flag("plain")?).then_some(file)).await
+}
+
+/// `framed_as` is the file that frames name, or `None` for plain bytes.
+pub(super) async fn relay(api: &Api, node: NodeId, question: Kind, framed_as: Option<String>) -> Answer {
+    let plain = framed_as.is_none();
     let relay = Relay {
-        chunks: agents::ask(&api, node, Kind::Logs(question)).await?,
+        chunks: agents::ask(api, node, question).await?,
         node,
-        framed_as: (!plain).then_some(file),
+        framed_as,
         carried: 0,
         stop: api.stop.clone(),
     };
@@ -53,7 +58,7 @@ pub(super) async fn read(api: extract::State<Api>, Id(id): Id<AllocId>, params: 
 
 fn question(id: AllocId, params: &Params) -> Result<ReadLogs, ApiError> {
     Ok(ReadLogs {
-        alloc_id: id.0.as_bytes().to_vec().into(),
+        alloc_id: agents::bytes(id),
         task: params.required("task")?.to_owned(),
         stderr: match params.required("type")? {
             "stdout" => false,
@@ -61,32 +66,22 @@ fn question(id: AllocId, params: &Params) -> Result<ReadLogs, ApiError> {
             other => return Err(invalid("type", other, "write stdout or stderr")),
         },
         follow: params.flag("follow")?,
-        from_end: match params.text("origin") {
-            None | Some("start") => false,
-            Some("end") => true,
-            Some(other) => return Err(invalid("origin", other, "write start or end")),
-        },
+        from_end: is_from_end(params)?,
         offset: params.parse("offset")?.unwrap_or(0),
     })
 }
 
-/// The node that has the log. Only the name of one of the allocation's tasks is passed on to it.
-async fn host(api: &Api, id: AllocId, task: &str) -> Result<NodeId, ApiError> {
-    let state = api.cluster.read(Consistency::Linearizable).await?;
-    let (job, allocation) = agents::find(&state, id)?;
-    let group = job.group_spec(allocation.spec.version, &allocation.placement.group);
-    let tasks: Vec<_> =
-        group.iter().flat_map(|(_, group)| &group.tasks).map(|task| task.name.as_str()).collect();
-    if !tasks.contains(&task) {
-        return Err(invalid("task", task, format!("the allocation's tasks are {tasks:?}")));
+pub(super) fn is_from_end(params: &Params) -> Result<bool, ApiError> {
+    match params.text("origin") {
+        None | Some("start") => Ok(false),
+        Some("end") => Ok(true),
+        Some(other) => Err(invalid("origin", other, "write start or end")),
     }
-    Ok(allocation.node)
 }
 
 struct Relay {
     chunks: cluster::Answer,
     node: NodeId,
-    /// The file that frames name, or `None` for plain bytes.
     framed_as: Option<String>,
     carried: u64,
     stop: CancellationToken,

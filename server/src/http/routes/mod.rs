@@ -7,6 +7,8 @@ mod cluster;
 mod deployments;
 mod drains;
 mod evaluations;
+mod exec;
+mod files;
 mod job_changes;
 mod job_files;
 mod jobs;
@@ -16,6 +18,9 @@ mod nodes;
 mod path;
 mod pools;
 mod services;
+mod tasks;
+mod usage;
+mod variables;
 
 use axum::{
     Router,
@@ -59,6 +64,16 @@ pub(super) fn reads() -> Router<Api> {
         .route("/v1/client/fs/logs/{id}", get(logs::read))
         .route("/v1/client/allocation/{id}/checks", get(agents::checks))
         .route("/v1/allocation/{id}/checks", get(agents::checks))
+        .route("/v1/client/fs/ls/{id}", get(files::list))
+        .route("/v1/client/fs/stat/{id}", get(files::stat))
+        .route("/v1/client/fs/cat/{id}", get(files::read))
+        .route("/v1/client/fs/readat/{id}", get(files::read))
+        .route("/v1/client/fs/stream/{id}", get(files::stream))
+        .route("/v1/client/allocation/{id}/exec", get(exec::open))
+        .route("/v1/client/allocation/{id}/stats", get(usage::of_allocation))
+        .route("/v1/client/stats", get(usage::of_node))
+        .route("/v1/vars", get(variables::list))
+        .route("/v1/var/{*path}", get(variables::read))
         .route("/v1/client/inventory", get(agents::inventory))
 }
 
@@ -80,6 +95,9 @@ pub(super) fn writes() -> Router<Api> {
         .route("/v1/node/pool/{name}", put(pools::write).delete(pools::write))
         .route("/v1/namespace", put(namespaces::apply))
         .route("/v1/namespace/{name}", put(namespaces::apply_named).delete(namespaces::delete))
+        .route("/v1/var/{*path}", put(variables::put).delete(variables::delete))
+        .route("/v1/client/allocation/{id}/signal", put(tasks::signal))
+        .route("/v1/client/allocation/{id}/restart", put(tasks::restart))
         .route("/v1/system/gc", put(cluster::collect))
 }
 

@@ -55,6 +55,7 @@ impl Agent {
     pub(super) async fn report(&mut self, allocation: &api::Allocation, adjust: impl FnOnce(&mut Report)) {
         self.reports += 1;
         let mut report = Report {
+            ready_for: None,
             id: allocation.id.parse().unwrap(),
             sequence: Sequence { boot: 1, count: self.reports },
             progress: Progress::Running,
@@ -98,9 +99,15 @@ fn canned(question: Kind) -> Vec<Body> {
             vec![Body::Checks(agent::CheckResults { results: vec![result.clone(), result] })]
         }
         Kind::Inventory(_) => {
-            let holding = agent::Holding { alloc_id: vec![0x11; 16].into(), folder: true, tasks: Vec::new() };
+            let holding = agent::Holding {
+                fixtures: Vec::new(),
+                alloc_id: vec![0x11; 16].into(),
+                folder: true,
+                tasks: Vec::new(),
+            };
             vec![Body::Inventory(agent::Inventory { holdings: vec![holding] })]
         }
+        other => panic!("it was asked {other:?}"),
     }
 }
 

@@ -27,7 +27,7 @@ async fn a_read_that_cannot_be_answered_names_the_cause() {
         ("/v1/jobz", 404, "no route /v1/jobz"),
         ("/v1/system/gc", 405, "does not take GET"),
         ("/v1/job/a/plan", 405, "does not take GET"),
-        ("/v1/var/a/b", 501, "variables"),
+        ("/v1/var/a/b", 404, "variable not found"),
         ("/v1/node/pool/gpu", 404, "node pool not found"),
         ("/v1/job/a/why", 404, "job not found"),
         ("/v1/nodes?filter=Periodic%20is%20not%20nil", 400, "`filter`"),

@@ -186,7 +186,7 @@ fn networks(placement: &Placement, group: &TaskGroup) -> Vec<api::Network> {
     let ports = placement.ports.iter().map(|bound| port(placement, bound));
     let (reserved_ports, dynamic_ports) = ports.partition(|port| fixed.contains(port.label.as_str()));
     vec![api::Network {
-        mode: "host".into(),
+        mode: if group.bridge().is_some() { "bridge" } else { "host" }.into(),
         ip: placement.address.to_string(),
         reserved_ports,
         dynamic_ports,

@@ -102,6 +102,7 @@ fn as_nomad_names_it(job: &Job, group: &str, obstacle: &Obstacle) -> Option<Stri
         Obstacle::Pool(_) | Obstacle::Datacenter(_) | Obstacle::Draining | Obstacle::Ineligible => {
             return None;
         }
+        Obstacle::NoBridge => "missing network".into(),
         Obstacle::MissingDriver(_) => "missing drivers".into(),
         Obstacle::Constraint(constraint) => constraint.clone(),
         Obstacle::MissingVolume(_) | Obstacle::ReadOnlyVolume(_) => "missing compatible host volumes".into(),

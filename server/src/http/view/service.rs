@@ -5,11 +5,10 @@ use drover_state::{Instance, Listing, ServiceName, State};
 
 /// `None` only if the instance has no allocation, job or node, which the state rules out.
 pub(crate) fn registration(state: &State, instance: &Instance) -> Option<api::ServiceRegistration> {
-    let Instance { service, port_label, .. } = instance;
+    let service = &instance.service;
     let allocation = state.allocation(instance.allocation)?;
-    let owner = instance.task.clone().unwrap_or_else(|| format!("group-{}", allocation.placement.group));
     Some(api::ServiceRegistration {
-        id: format!("_nomad-task-{}-{owner}-{}-{port_label}", instance.allocation, service.name),
+        id: state.instance_id(instance)?,
         service_name: service.name.clone(),
         namespace: service.namespace.clone(),
         node_id: instance.node.to_string(),

@@ -1,6 +1,6 @@
 use drover_jobspec::{
     GoDuration,
-    runtime::{Exit, TaskEvent, TaskEventKind, TaskPhase, TaskStatus},
+    runtime::{Exit, Step, TaskEvent, TaskEventKind, TaskPhase, TaskStatus},
 };
 use drover_proto::api;
 
@@ -27,6 +27,7 @@ fn event(TaskEvent { at, kind }: &TaskEvent) -> api::TaskEvent {
     if let TaskEventKind::Exited(exit) = kind {
         (event.exit_code, event.signal) = numbers(*exit);
         event.details.insert("exit_code".into(), event.exit_code.to_string());
+        event.details.insert("oom_killed".into(), (*exit == Exit::OutOfMemory).to_string());
         event.details.insert("signal".into(), event.signal.to_string());
     }
     event
@@ -50,6 +51,15 @@ fn describe(kind: &TaskEventKind) -> (&'static str, String) {
             "Killing",
             format!("Sent interrupt. Waiting {} before force killing", GoDuration::from(*timeout)),
         ),
+        TaskEventKind::Progress { step: Step::Driver, message } => ("Driver", message.clone()),
+        TaskEventKind::Progress { step: Step::Artifact, message } => {
+            ("Downloading Artifacts", message.clone())
+        }
+        TaskEventKind::Progress { step: Step::Template, message } => ("Template", message.clone()),
+        TaskEventKind::RestartRequested { reason } => ("Restart Signaled", reason.clone()),
+        TaskEventKind::Signalled { signal, reason } => {
+            ("Signaling", format!("Task being sent signal {signal}: {reason}"))
+        }
         TaskEventKind::Killed => ("Killed", "Task successfully killed".into()),
         TaskEventKind::Unhealthy { reason } => ("Alloc Unhealthy", reason.clone()),
     }
@@ -59,6 +69,7 @@ fn describe_exit(exit: Exit) -> String {
     match (exit, numbers(exit)) {
         (Exit::Code(_), (code, _)) => format!("Exit Code: {code}"),
         (Exit::Signal(_), (code, signal)) => format!("Exit Code: {code}, Signal: {signal}"),
+        (Exit::OutOfMemory, _) => "OOM Killed: the task passed its memory limit".into(),
         (Exit::Unknown, _) => "Exit status unknown: its supervisor was killed, or the host restarted".into(),
     }
 }
@@ -68,6 +79,7 @@ fn numbers(exit: Exit) -> (i32, i32) {
     match exit {
         Exit::Code(code) => (code, 0),
         Exit::Signal(signal) => (signal.saturating_add(128), signal),
+        Exit::OutOfMemory => (137, 9),
         Exit::Unknown => (-1, 0),
     }
 }

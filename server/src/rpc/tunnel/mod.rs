@@ -42,6 +42,8 @@ pub(crate) enum AskError {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
     Failed(String),
 }
 
@@ -56,7 +58,7 @@ impl Cluster {
     }
 
     /// Nothing records where an agent listens, and a dead connection may linger where it used to. So if it
-    /// does not answer here, all the other servers are tried at once. Questions only read, so that is safe.
+    /// does not answer here, all the other servers are tried at once. A question's key makes that safe.
     async fn reach(&self, node: NodeId, question: Question) -> Result<Chunks, AskError> {
         let mut error = match self.switchboard().call(node, question.clone()).await {
             Ok(chunks) => return Ok(chunks),
@@ -100,7 +102,8 @@ fn refusal(node: NodeId, status: &Status) -> AskError {
 
 fn body(node: NodeId, chunk: Result<AnswerChunk, Status>) -> Result<Option<Body>, AskError> {
     match chunk.map_err(|_| AskError::Broken(node))?.body {
-        Some(Body::Failure(Failure { not_found: true, message })) => Err(AskError::NotFound(message)),
+        Some(Body::Failure(Failure { not_found: true, message, .. })) => Err(AskError::NotFound(message)),
+        Some(Body::Failure(Failure { refused: true, message, .. })) => Err(AskError::Refused(message)),
         Some(Body::Failure(Failure { message, .. })) => Err(AskError::Failed(message)),
         body => Ok(body),
     }

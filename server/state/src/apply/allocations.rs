@@ -78,6 +78,9 @@ impl Transaction<'_> {
         if before.is_none() {
             self.state.hosting.add(&after);
         }
+        if before.is_some_and(|before| before.ready_for() != after.ready_for()) {
+            self.changes.jobs.insert(after.spec.job);
+        }
         self.tally(before, &after);
         self.count_in_deployment(before, &after);
         if after.has_ended() {
@@ -116,6 +119,8 @@ impl Transaction<'_> {
         Seat::Vacated(Arc::new(Vacancy {
             allocation: left.id(),
             node: left.node,
+            has_images: left.ready_for().is_some()
+                && left.ready_for() == self.slot_of(left).and_then(|it| it.version),
             failed_at,
             not_before: (stop_after.filter(|delay| is_out_of_reach && !delay.is_zero()))
                 .map(|delay| left.silent_since.unwrap_or(self.now.at) + delay),
@@ -182,8 +187,8 @@ impl Transaction<'_> {
 }
 
 fn observe(allocation: &mut Allocation, report: Report, now: Stamp) {
-    let Report { id: _, sequence, progress, tasks, passing, verdict, overdue } = report;
-    allocation.observed = Some(Arc::new(Observed { sequence, tasks, passing, overdue }));
+    let Report { id: _, sequence, progress, tasks, passing, verdict, overdue, ready_for } = report;
+    allocation.observed = Some(Arc::new(Observed { sequence, tasks, passing, overdue, ready_for }));
     allocation.status = match progress {
         Progress::Pending => Status::Pending,
         Progress::Running => Status::Running,

@@ -13,6 +13,7 @@ mod plans;
 mod removal;
 mod resizing;
 mod steering;
+mod variables;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -69,6 +70,9 @@ impl Transaction<'_> {
             Command::Found { cluster } => self.found(cluster),
             Command::PutNamespace { name, description, meta } => self.put_namespace(name, description, meta),
             Command::DeleteNamespace { name } => self.delete_namespace(name)?,
+            Command::SetVariable { name, items, check_index } => {
+                self.set_variable(name, items, check_index)?
+            }
             Command::Submit { job, check_index, preserve_counts } => {
                 return self.submit(job, check_index, preserve_counts);
             }

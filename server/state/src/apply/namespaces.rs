@@ -42,6 +42,12 @@ impl Transaction<'_> {
         if let Some(job) = jobs.iter().find(|job| job.status() != JobStatus::Dead) {
             return Err(Refusal::NamespaceInUse { namespace: name, job: job.name.id.clone() });
         }
+        if let Some(variable) = self.state.variables_in(&name, "").next() {
+            return Err(Refusal::NamespaceHasVariables {
+                namespace: name.clone(),
+                path: variable.name.path.clone(),
+            });
+        }
         // Children first.
         for job in jobs.into_iter().rev().map(|job| job.incarnation).collect::<Vec<_>>() {
             self.remove_job(job);

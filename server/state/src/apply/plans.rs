@@ -67,9 +67,13 @@ impl Transaction<'_> {
                 let job = self.advance(step, holder)?;
                 let (spec, trial) = (job.spec_key(), trial(job, step.group, job.current.version, Role::Main));
                 self.edit_allocation(holder, |allocation| {
-                    (allocation.spec, allocation.trial) = (spec, trial);
+                    (allocation.spec, allocation.trial, allocation.successor) = (spec, trial, None);
                     allocation.evaluation = step.evaluation.or(allocation.evaluation);
                 });
+            }
+            Intent::Forewarn { holder } => {
+                let successor = self.state.successor(self.state.allocation(holder)?)?;
+                self.edit_allocation(holder, |allocation| allocation.successor = Some(Arc::new(successor)));
             }
             Intent::Replace { holder } => {
                 self.advance(step, holder)?;
@@ -158,6 +162,7 @@ impl Transaction<'_> {
                 .map(|it| it.attempts_after(self.now.at, &group.reschedule_policy))
                 .unwrap_or_default(),
             stop: None,
+            successor: None,
             trial: trial(job, step.group, version, role),
             status: Status::Pending,
             observed: None,

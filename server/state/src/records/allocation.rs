@@ -5,7 +5,7 @@ use std::{
 
 use drover_jobspec::runtime::{
     AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Incarnation, Index, NodeId,
-    Placement, Room, Sequence, SpecKey, TaskStatus, Timestamp,
+    Placement, Room, Sequence, SpecKey, Successor, TaskStatus, Timestamp, Version,
 };
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,8 @@ pub struct Allocation {
 
     pub stop: Option<StopOrder>,
     pub trial: Option<Trial>,
+    /// What its agent has been told to fetch, before a rollout stops it.
+    pub successor: Option<Arc<Successor>>,
     pub status: Status,
     pub observed: Option<Arc<Observed>>,
     /// Since when it has run and passed its checks without a break.
@@ -107,6 +109,7 @@ pub struct Observed {
     pub tasks: BTreeMap<String, TaskStatus>,
     pub passing: BTreeSet<CheckKey>,
     pub overdue: Option<String>,
+    pub ready_for: Option<Version>,
 }
 
 impl Status {
@@ -157,6 +160,11 @@ impl Allocation {
         self.is_present() && self.health_in(deployment) == Some(Health::Healthy)
     }
 
+    /// The version whose images its node has fetched.
+    pub fn ready_for(&self) -> Option<Version> {
+        self.observed.as_ref()?.ready_for
+    }
+
     pub fn desired(&self) -> Desired {
         match self.stop.map(|order| order.urgency) {
             None => Desired::Run,
@@ -174,6 +182,7 @@ impl Allocation {
             desired: self.desired(),
             probation: self.trial.map(|trial| trial.deployment),
             ended: self.has_ended(),
+            successor: self.successor.clone(),
         }
     }
 }

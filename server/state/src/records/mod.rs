@@ -7,6 +7,7 @@ mod group;
 mod job;
 mod node;
 mod slot;
+mod variable;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ pub use job::{Gate, JobName, JobRecord, JobStatus, JobVersion};
 pub use node::{Drain, DrainStatus, Node, NodeStatus};
 use serde::{Deserialize, Serialize};
 pub use slot::{Attempt, Retry, Role, Seat, Slot, SlotId, Vacancy};
+pub use variable::{Variable, VariableName};
 
 /// When something happened, in the log and on the leader's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -52,6 +52,8 @@ pub enum Seat {
 pub struct Vacancy {
     pub allocation: AllocId,
     pub node: NodeId,
+    /// That node has fetched the images of the slot's version.
+    pub has_images: bool,
     /// Set if it ended by its own fault, so that the reschedule policy applies.
     pub failed_at: Option<Timestamp>,
     /// When its agent, out of reach, is sure to have stopped it.

@@ -23,12 +23,15 @@ pub(crate) struct Setup {
     pub(crate) servers: u16,
     pub(crate) agents: u16,
     pub(crate) server_flags: &'static str,
+    /// `<site>` stands for the site's folder.
+    pub(crate) agent_flags: &'static str,
     /// Each agent reaches the first server through a [`Link`], and in no other way.
     pub(crate) links: bool,
 }
 
 impl Setup {
-    pub(crate) const SMALL: Self = Self { servers: 1, agents: 1, server_flags: "", links: false };
+    pub(crate) const SMALL: Self =
+        Self { servers: 1, agents: 1, server_flags: "", agent_flags: "--docker=false", links: false };
     pub(crate) const FULL: Self = Self { servers: 3, agents: 2, ..Self::SMALL };
     /// For tests that lose a node. One server, since a new leader gives every node minutes to find it.
     pub(crate) const IMPATIENT: Self =
@@ -60,8 +63,9 @@ impl Cluster {
             let (ip, port) = (site.address(0).ip(), 20_000 + 1000 * n);
             let flags = format!(
                 "--servers {servers} --advertise {ip} --dynamic-ports {port}-{} --raw-exec \
-                 --cpu-mhz 10000 --memory-mb 10000 --disk-mb 10000",
-                port + 999
+                 --cpu-mhz 10000 --memory-mb 10000 --disk-mb 10000 {}",
+                port + 999,
+                setup.agent_flags.replace("<site>", site.path("").to_str().unwrap())
             );
             Member::new(&site, "agent", format!("agent{n}"), &flags)
         };

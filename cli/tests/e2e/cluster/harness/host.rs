@@ -95,6 +95,10 @@ fn search(file: &str, text: &str) -> Vec<Process> {
     names.filter_map(|name| name.to_str()?.parse().ok()).filter(has_text).filter_map(Process::of).collect()
 }
 
+pub(crate) fn supervisors_of(allocation: &str) -> Vec<Process> {
+    search("cmdline", allocation).into_iter().filter(Process::is_supervisor).collect()
+}
+
 pub(super) fn tasks_under(folder: &Path) -> Vec<Process> {
     search("environ", &format!("NOMAD_ALLOC_DIR={}/", folder.display()))
 }

@@ -17,11 +17,11 @@ mod wait;
 use std::{env, io::Write, thread};
 
 pub(crate) use cluster::{Cluster, Setup};
-pub(crate) use host::Process;
+pub(crate) use host::{Process, supervisors_of};
 pub(crate) use job::{Group, IDLE, SERVE, job};
 pub(crate) use link::Link;
 pub(crate) use member::Member;
-pub(crate) use mount::Mount;
+pub(crate) use mount::{Mount, wipe};
 pub(crate) use site::Site;
 pub(crate) use wait::{always, eventually, found, settles, stays};
 
@@ -39,6 +39,12 @@ pub(crate) fn lacks_cgroups() -> bool {
 pub(crate) fn lacks_program(name: &str) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
     skips(!env::split_paths(&path).any(|folder| folder.join(name).is_file()), name)
+}
+
+/// Whether to skip a test for want of a Docker daemon.
+pub(crate) fn lacks_docker() -> bool {
+    let answer = std::process::Command::new("docker").arg("version").output();
+    skips(!answer.is_ok_and(|it| it.status.success()), "a Docker daemon")
 }
 
 fn skips(is_missing: bool, need: &str) -> bool {

@@ -30,3 +30,17 @@ impl Drop for Mount {
         }
     }
 }
+
+/// Removes a folder, and first unmounts the secrets and namespaces that an agent keeps in it.
+pub(crate) fn wipe(folder: &std::path::Path) {
+    let mounts = std::fs::read_to_string("/proc/self/mounts").unwrap();
+    for point in mounts
+        .lines()
+        .rev()
+        .filter_map(|line| line.split(' ').nth(1))
+        .filter(|it| std::path::Path::new(it).starts_with(folder))
+    {
+        rustix::mount::unmount(point, rustix::mount::UnmountFlags::DETACH).unwrap();
+    }
+    std::fs::remove_dir_all(folder).unwrap();
+}

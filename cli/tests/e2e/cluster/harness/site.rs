@@ -14,6 +14,7 @@ use rustix::process::Signal;
 use tempfile::TempDir;
 
 use super::{Process, host};
+use crate::support::command::heeding_signals;
 
 pub(super) const DROVER: &str = env!("CARGO_BIN_EXE_drover");
 /// Whoever listens on this port of an address has all its ports.
@@ -67,7 +68,7 @@ impl Site {
     pub(crate) fn command(&self, program: &str) -> Command {
         let (own, inherited) = (Path::new(DROVER).parent().unwrap(), env::var_os("PATH").unwrap_or_default());
         let path = env::join_paths([own.to_owned()].into_iter().chain(env::split_paths(&inherited))).unwrap();
-        let mut command = Command::new(program);
+        let mut command = heeding_signals(Command::new(program));
         command.env_clear().env("PATH", path).env("TMPDIR", self.folder.path()).stdin(Stdio::null());
         command
     }

@@ -3,13 +3,18 @@
 //! It blocks on the disk and on spawning, and so stays off the async runtime. Everything else reaches it
 //! through a [`Remote`].
 
+mod actions;
+mod chores;
+mod requests;
+mod sight;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
-use drover_jobspec::runtime::{AllocId, CheckKey, Fingerprint, NodeId, Report, Timestamp};
+use drover_jobspec::runtime::{AllocId, CheckKey, Fingerprint, Report, Timestamp};
 use drover_proto::agent::{CheckResult, CheckResults};
 use tokio::{
     runtime::Handle,
@@ -17,14 +22,9 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Error,
-    checks::{self, Request},
-    drivers,
-    host::{Host, layout::Layout},
-    reconciler::{Action, Probe, Reconciler, Subject},
-    store::Store,
-};
+pub(crate) use self::requests::Absent;
+use self::{chores::Chores, sight::Hearsay};
+use crate::{Error, checks, host::Host, reconciler::Reconciler, store::Store, sync::Line, workload::Node};
 
 /// How often everything is looked at, in case a notice was missed or someone changed the host by hand.
 const SLOW_TICK: Duration = Duration::from_secs(10);
@@ -40,7 +40,10 @@ pub(crate) type Outbox = BTreeMap<AllocId, Report>;
 pub(crate) struct Engine {
     pub reconciler: Reconciler,
     pub host: Host,
-    pub fingerprint: Fingerprint,
+    pub fingerprint: Arc<Fingerprint>,
+    chores: Chores,
+    hearsay: Hearsay,
+    is_surveying: bool,
     store: Store,
     remote: Remote,
     calls: mpsc::Receiver<Call>,
@@ -54,8 +57,8 @@ pub(crate) struct Engine {
 
 #[derive(Clone)]
 pub(crate) struct Remote {
-    pub node: NodeId,
-    pub layout: Layout,
+    pub node: Arc<Node>,
+    pub line: Line,
     pub outbox: watch::Sender<Outbox>,
     calls: mpsc::Sender<Call>,
 }
@@ -66,6 +69,11 @@ impl Remote {
         let _ = self.calls.try_send(Box::new(call));
     }
 
+    /// Waits for room in the queue, and not for the call.
+    async fn send(&self, call: impl FnOnce(&mut Engine) + Send + 'static) {
+        let _ = self.calls.send(Box::new(call)).await;
+    }
+
     /// Runs `call` between two turns. It never returns once the engine has stopped, since the agent
     /// stops with it.
     pub(crate) async fn with<T: Send + 'static>(
@@ -73,7 +81,7 @@ impl Remote {
         call: impl FnOnce(&mut Engine) -> T + Send + 'static,
     ) -> T {
         let (reply, answer) = oneshot::channel();
-        let _ = self.calls.send(Box::new(move |engine| drop(reply.send(call(engine))))).await;
+        self.send(move |engine| drop(reply.send(call(engine)))).await;
         match answer.await {
             Ok(value) => value,
             Err(_) => std::future::pending().await,
@@ -83,20 +91,27 @@ impl Remote {
 
 impl Engine {
     pub(crate) fn new(
-        node: NodeId,
+        node: Node,
         fingerprint: Fingerprint,
         store: Store,
         host: Host,
         runtime: Handle,
     ) -> Result<(Self, Remote), Error> {
         let (sender, calls) = mpsc::channel(QUEUED_CALLS);
-        let remote =
-            Remote { node, layout: host.layout().clone(), outbox: watch::Sender::default(), calls: sender };
+        let remote = Remote {
+            node: Arc::new(node),
+            line: Line::default(),
+            outbox: watch::Sender::default(),
+            calls: sender,
+        };
         let mut clock = Clock::start();
         let engine = Self {
             reconciler: Reconciler::restore(store.load()?, clock.now()),
+            chores: Chores::new(runtime.clone(), Arc::clone(host.changes())),
+            hearsay: Hearsay::default(),
+            is_surveying: false,
             host,
-            fingerprint,
+            fingerprint: Arc::new(fingerprint),
             store,
             remote: remote.clone(),
             calls,
@@ -111,12 +126,14 @@ impl Engine {
     }
 
     pub(crate) fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
+        self.survey_networks();
         while !stop.is_cancelled() {
             let now = self.clock.now();
             self.tick(now);
             self.host.changes().take().into_iter().for_each(|id| self.reconciler.touch(id));
-            let host = &mut self.host;
-            let actions = self.reconciler.turn(now, |id| warn_of("look at", id, host.observe(id)));
+            let (hearsay, host, chores) = (&mut self.hearsay, &mut self.host, &mut self.chores);
+            let actions =
+                self.reconciler.turn(now, |id| warn_of("look at", id, hearsay.observe(id, host, chores)));
             actions.into_iter().try_for_each(|action| self.perform(action))?;
             self.wait(stop);
         }
@@ -136,7 +153,7 @@ impl Engine {
                 .filter(|_| self.reconciler.is_checking(id, key))
                 .cloned()
         };
-        Some(checks::results(&self.reconciler.subject(id)?, self.remote.node, &self.fingerprint, latest))
+        Some(checks::results(&self.reconciler.subject(id)?, self.remote.node.id, &self.fingerprint, latest))
     }
 
     /// Sleeps until there is something to do, then takes every call that has come.
@@ -163,6 +180,8 @@ impl Engine {
         if self.next_tick <= now {
             self.next_tick = now + SLOW_TICK;
             self.host.ids().into_iter().for_each(|id| self.reconciler.review(id));
+            self.survey_containers();
+            self.cancel_moot_prefetches();
             self.check_results.retain(|(id, check), _| self.reconciler.is_checking(*id, check));
         }
         if self.next_disk_check <= now {
@@ -177,57 +196,10 @@ impl Engine {
         };
         self.reconciler.evict().inspect(say).is_some()
     }
-
-    fn perform(&mut self, action: Action) -> Result<(), Error> {
-        match action {
-            Action::Signal { id, task, signal } => {
-                warn_of("signal", id, self.host.signal(id, &task, drivers::stop_signal(&signal)));
-            }
-            Action::Kill { id, task } => {
-                warn_of("kill", id, self.host.kill(id, &task));
-            }
-            Action::Save(writes) => self.store.save(&writes)?,
-            Action::Launch { subject, task, run } => {
-                let id = subject.placement.id;
-                let folder = self.host.layout().alloc_dir(id);
-                let program = drivers::program(&subject, &task, self.remote.node, &self.fingerprint, &folder);
-                self.host.launch(id, &task, run, program);
-            }
-            Action::Release { id, task } => {
-                warn_of("remove a cgroup of", id, self.host.release(id, &task));
-            }
-            Action::Remove { id } => self.host.remove(id),
-            Action::Probe { subject, probe } => self.probe(&subject, probe),
-            Action::Report(reports) => {
-                self.remote
-                    .outbox
-                    .send_modify(|outbox| outbox.extend(reports.into_iter().map(|it| (it.id, it))));
-            }
-        }
-        Ok(())
-    }
-
-    fn probe(&mut self, subject: &Subject, probe: Probe) {
-        let key = (probe.id, probe.check.clone());
-        if !self.probing.insert(key.clone()) {
-            return;
-        }
-        let request = Request::new(subject, &probe.check, self.remote.node, &self.fingerprint);
-        let calls = self.remote.calls.clone();
-        self.runtime.spawn(async move {
-            let (passed, result) = checks::run(request).await;
-            let record = move |engine: &mut Self| {
-                engine.reconciler.probed(&probe, passed);
-                engine.probing.remove(&key);
-                engine.check_results.insert(key, result);
-            };
-            let _ = calls.send(Box::new(record)).await;
-        });
-    }
 }
 
 /// The reconciler asks again for whatever did not work.
-fn warn_of<T>(step: &str, id: AllocId, outcome: std::io::Result<T>) -> Option<T> {
+fn warn_of<T>(step: &str, id: AllocId, outcome: Result<T, impl std::fmt::Display>) -> Option<T> {
     outcome.inspect_err(|error| tracing::warn!("can't {step} allocation {}: {error}", id.short())).ok()
 }
 
