@@ -3,13 +3,14 @@ ARG BUILDER_IMAGE=rust:1.95-slim-bookworm
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${BUILDER_IMAGE} AS builder
+ARG PROFILE=release
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked --package drover
+RUN cargo build --profile "${PROFILE}" --locked --package drover
 
 FROM ${RUNTIME_IMAGE}
 RUN useradd --system --user-group --create-home --home-dir /var/lib/drover --skel /dev/null drover
-COPY --from=builder /src/target/release/drover /usr/local/bin/drover
+COPY --from=builder /src/target/*/drover /usr/local/bin/drover
 COPY examples /usr/share/drover/examples
 USER drover
 WORKDIR /usr/share/drover

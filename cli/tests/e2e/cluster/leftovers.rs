@@ -140,7 +140,7 @@ fn a_removal_that_fails_is_shown_by_the_audit_and_tried_until_it_succeeds() {
     let cluster = Cluster::start(Setup::SMALL);
     cluster.run(&job("shop", &[&Group::new("web", 1)]));
     let task = cluster.await_tasks(&["web:1"]).remove(0);
-    let path = Path::new(task.variable("NOMAD_SECRETS_DIR")).join("token");
+    let path = Path::new(task.variable("NOMAD_TASK_DIR")).join("token");
     let obstacle = Immutable::new(&path);
     cluster.drover("stop --purge shop");
     let audit = cluster.spawn("audit").wait();

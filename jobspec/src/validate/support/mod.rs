@@ -69,7 +69,9 @@ struct Uses<'a, 'b> {
 impl Uses<'_, '_> {
     fn block(&mut self, at: Place, block: &dyn Viewed) {
         let View::Block(kind, members) = block.view() else { return };
-        let Some(section) = Section::of(kind.name) else { return };
+        // Work that finishes has no rollout, and its empty policy differs from the usual one.
+        let is_moot = kind.name == "UpdateStrategy" && self.checker.job.is_finite();
+        let Some(section) = Section::of(kind.name).filter(|_| !is_moot) else { return };
         for Member { field, value, is_default } in &members {
             let view = value.view();
             let text = if let View::Text(text) = view { Some(text) } else { None };

@@ -1,16 +1,17 @@
 //! Stops and crashes at the worst moments, for every driver.
 
 use std::{
-    net::TcpListener,
+    io::{self, Read, Write},
+    net::{Shutdown, TcpListener},
+    os::unix::net::{UnixListener, UnixStream},
     thread,
-    time::{Duration, Instant},
 };
 
 use rustix::process::Signal;
 use serde_json::Value;
 
 use super::yard::{DRIVERS, IDLE, Yard, job, template};
-use crate::cluster::harness::{eventually, settles, supervisors_of, wipe};
+use crate::cluster::harness::{Setup, eventually, settles, supervisors_of, wipe};
 
 const BRIDGE: &str = "network {\nmode = \"bridge\"\nport \"http\" { to = 80 }\n}\n";
 
@@ -66,37 +67,75 @@ fn an_edit_in_place_reaches_tasks_of_every_driver_and_restarts_none() {
     yard.finish();
 }
 
-/// The kills fall evenly over the time that an undisturbed set-up and teardown take here.
+/// What each step of the set-up leaves, and the teardown takes away, as a condition for the shell.
+const STEPS: [&str; 12] = [
+    "[ -e runs/$ID/alloc/network ]",
+    "docker images | grep -q $ID",
+    "[ -s runs/$ID/alloc/network/holder ]",
+    "grep -q $ID/alloc/network/namespace /proc/mounts",
+    "grep -qs $ID /sys/class/net/drv*/ifalias",
+    "nft list tables | grep -q $ID",
+    "[ -e runs/$ID/alloc/network/address ]",
+    "grep -q $ID/exec/secrets /proc/mounts",
+    "[ -e allocs/$ID/raw_exec/secrets/x ]",
+    "[ -e runs/$ID/alloc/pins ]",
+    "docker ps --all | grep -q docker-$ID",
+    "[ -e runs/$ID/docker ]",
+];
+
 #[test]
-fn an_agent_that_is_killed_during_set_up_or_teardown_runs_each_task_once_and_leaves_nothing() {
-    const KILLS: u32 = 8;
+fn an_agent_that_is_killed_after_each_step_runs_each_task_once_and_leaves_nothing() {
     let Some(yard) = Yard::open() else { return };
-    let cycle = |pauses: Option<[Duration; 2]>| {
-        let interrupt = |phase: usize| {
-            pauses.iter().for_each(|it| {
-                thread::sleep(it[phase]);
-                yard.agents[0].restart();
-            })
-        };
-        yard.submit(&whole(&yard, ""));
-        let began = Instant::now();
-        interrupt(0);
-        let id = yard.await_running("j").id;
-        let set_up = began.elapsed();
-        DRIVERS.iter().for_each(|task| yard.await_log("j", task, "up\n"));
-        yard.drover("stop --purge --detach j");
-        let began = Instant::now();
-        interrupt(1);
-        eventually("its folder to go", || !yard.agents[0].folder(&id).exists());
-        let teardown = began.elapsed();
-        settles(|| (yard.traces(), yard.allocations()), (vec![], vec![]));
-        [set_up, teardown]
+    let agent = &yard.agents[0];
+    // The agent is frozen until the watch has begun, and is killed by it at once.
+    let kill_when = |id: &str, condition: &str| {
+        let script = format!("kill -CONT $PID; until {condition}; do :; done; kill -KILL $PID");
+        yard.sh(&format!("cd agent0; ID={id} PID={} timeout 60 sh -c '{script}'", agent.pid()));
+        agent.restart();
     };
-    let usual = cycle(None);
-    for kill in 0..KILLS {
-        cycle(Some(usual.map(|whole| whole * kill / KILLS)));
+    for step in STEPS {
+        agent.signal(Signal::STOP);
+        yard.submit(&whole(&yard, ""));
+        let id = yard.newest("j").id;
+        kill_when(&id, step);
+        yard.await_running("j");
+        DRIVERS.iter().for_each(|task| yard.await_log("j", task, "up\n"));
+
+        agent.signal(Signal::STOP);
+        yard.drover("stop --purge --detach j");
+        kill_when(&id, &format!("! {step}"));
+        settles(|| (yard.traces(), yard.allocations()), (vec![], vec![]));
     }
     yard.finish();
+}
+
+#[test]
+fn a_container_whose_start_is_answered_with_an_error_is_removed() {
+    let Some(yard) = Yard::with(Setup { agent_flags: "--docker-socket <site>/liar", ..Setup::SMALL }) else {
+        return;
+    };
+    let liar = UnixListener::bind(yard.site.path("liar")).unwrap();
+    thread::spawn(move || liar.incoming().flatten().for_each(|client| drop(thread::spawn(|| relay(client)))));
+    yard.submit(&job("j", &yard.task("docker", IDLE, "")));
+    yard.await_event("j", "docker", "can't start the container: a lie");
+    eventually("the allocation to end", || yard.newest("j").client_status.has_ended());
+    assert_eq!(yard.traces().into_iter().find(|it| it.starts_with("container")), None);
+    yard.finish();
+}
+
+/// Passes one call on to the daemon. A start takes place, and is then said to have failed.
+fn relay(mut client: UnixStream) -> io::Result<u64> {
+    let (mut daemon, mut head) = (UnixStream::connect("/var/run/docker.sock")?, [0; 4096]);
+    let length = client.read(&mut head)?;
+    daemon.write_all(&head[..length])?;
+    if String::from_utf8_lossy(&head).lines().next().is_some_and(|line| line.contains("/start")) {
+        daemon.read_exact(&mut [0])?;
+        let answer = "HTTP/1.1 500 No\r\nContent-Length: 19\r\n\r\n{\"message\":\"a lie\"}";
+        return io::copy(&mut answer.as_bytes(), &mut client);
+    }
+    let (mut from, mut to) = (client.try_clone()?, daemon.try_clone()?);
+    thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));
+    io::copy(&mut daemon, &mut client)
 }
 
 #[test]
@@ -117,19 +156,26 @@ fn all_is_in_the_inventory_and_is_cleared_though_the_agent_forgets_it() {
 }
 
 #[test]
-fn a_task_whose_supervisor_is_killed_leaves_no_process_however_it_hides() {
+fn a_task_whose_supervisor_is_killed_is_replaced_and_leaves_no_daemon() {
     let Some(yard) = Yard::open() else { return };
     let script = format!("(busybox setsid sh -c \"trap '' INT TERM; echo up; sleep 600\" &); {IDLE}");
     for driver in DRIVERS {
         yard.run(&job(driver, &yard.task(driver, &script, "kill_timeout = \"200ms\"")));
         yard.await_log(driver, driver, "up\n");
         let id = yard.newest(driver).id;
+        let processes = || {
+            yard.traces()
+                .into_iter()
+                .filter(|it| it.ends_with(&format!("NOMAD_ALLOC_ID={id}")))
+                .collect::<Vec<_>>()
+        };
+        let before = processes();
+        assert!(before.len() > 1, "{before:?}");
         yard.agents[0].kill();
         supervisors_of(&id).iter().for_each(|it| it.signal(Signal::KILL));
         yard.agents[0].start();
-        eventually("the allocation to end", || yard.allocation(&id).client_status.has_ended());
-        let is_alive = |it: &String| it.contains("NOMAD_ALLOC_ID") || it.starts_with("container");
-        assert_eq!(yard.traces().into_iter().find(is_alive), None);
+        yard.await_log(driver, driver, "up\nup\n");
+        assert_eq!(processes().into_iter().find(|it| before.contains(it)), None);
     }
     yard.finish();
 }
