@@ -100,7 +100,7 @@ fn what_cannot_run_is_refused_by_name_once_and_is_not_an_error() {
     assert!(found.errors.is_empty() && !found.is_runnable());
     assert_eq!(features(&found.refusals), ["Vault", "other task drivers", "Consul KV"]);
     assert_says(&found.refusals, "(driver = \"qemu\")");
-    assert_says(&found.refusals, "as HCL variables");
+    assert_says(&found.refusals, "read them with `nomadVar`");
 }
 
 #[test]
