@@ -76,6 +76,9 @@ fn open(config: Config, runtime: Handle) -> Result<(Engine, crate::engine::Remot
              a process that has also cleared its environment can outlive the task"
         );
     }
+    if config.task_dns && config.docker.is_some() && !network::is_possible() {
+        tracing::warn!("containers can't look up services by name: that needs root, `ip` and `nft`");
+    }
     if fingerprint.drivers.is_empty() {
         tracing::warn!("no task driver is enabled, so nothing will be placed here: see --raw-exec");
     }

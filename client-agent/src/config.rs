@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     path::PathBuf,
 };
 
@@ -45,6 +45,10 @@ pub struct Config {
     pub docker: Option<DockerSettings>,
     /// Where allocations with a network of their own get their addresses.
     pub bridge_subnet: Subnet,
+    /// Be the name server of containers, and of tasks in bridge networks.
+    pub task_dns: bool,
+    /// Whom that asks about other names than those of services. Empty for the host's name servers.
+    pub dns_forward: Vec<SocketAddr>,
     /// The most that one artifact may take, downloaded or unpacked.
     pub artifact_limit_mb: u64,
 }
@@ -100,6 +104,8 @@ impl Config {
             exec: true,
             docker: None,
             bridge_subnet: Subnet::default(),
+            task_dns: true,
+            dns_forward: Vec::new(),
             artifact_limit_mb: 10 << 10,
         }
     }

@@ -7,6 +7,9 @@
 //! What can take long stays off that thread, so that a stop never waits for it. `prepare` gets a run ready,
 //! with the help of `network`, `docker`, and an `errand` for whatever handles a job's own data. `drivers`
 //! then says what to start.
+//!
+//! Tasks find services through `names`, by DNS, or through a `proxy`, which runs as one more task. `checks`
+//! tells which of them are healthy.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod agent;
@@ -18,8 +21,10 @@ mod engine;
 mod errand;
 mod error;
 mod host;
+mod names;
 mod network;
 mod prepare;
+mod proxy;
 pub mod reconciler;
 mod shell;
 mod store;
@@ -34,3 +39,8 @@ pub use agent::{reset, run};
 pub use config::{Config, DockerSettings};
 pub use error::Error;
 pub use network::Subnet;
+
+#[expect(deprecated, reason = "the provider that has post-quantum key exchange is far slower to build")]
+fn cryptography() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

@@ -1,4 +1,4 @@
-//! One more command in a task that is running, for an operator or a template's change script.
+//! One more command in a task that is running, for an operator, a check or a template's change script.
 
 use std::{io, os::fd::OwnedFd, process::Stdio, time::Duration};
 

@@ -12,7 +12,7 @@ use crate::{
     Config,
     docker::Docker,
     host::layout::{Layout, SECRETS, SHARED, is_task_name},
-    network,
+    network::{self, nameserver::Nameservers},
     reconciler::{Refusal, Subject},
     supervisor::{Furnishing, Inheritance, LogLimits, Payload, workspace::LOCAL},
 };
@@ -24,12 +24,20 @@ pub(crate) struct Node {
     pub layout: Layout,
     pub docker: Option<Docker>,
     pub networks: network::Turns,
+    pub nameservers: Nameservers,
 }
 
 impl Node {
     pub(crate) fn new(id: NodeId, config: Config, layout: Layout) -> Self {
         let docker = config.docker.as_ref().map(|it| Docker::new(it.socket.clone()));
-        Self { id, config, layout, docker, networks: network::Turns::default() }
+        Self {
+            id,
+            config,
+            layout,
+            docker,
+            networks: network::Turns::default(),
+            nameservers: Nameservers::default(),
+        }
     }
 
     /// The allocations with a link, rules or a holder's image. What can't be asked counts as having none.
@@ -70,7 +78,8 @@ impl Workload {
         let (position, task) =
             find().ok_or_else(|| Refusal::lasting(format!("the job has no task {name:?}")))?;
         let driver = Driver::of(task).filter(|_| host.drivers.contains(&task.driver));
-        let driver = driver.ok_or_else(|| {
+        // A proxy's program is ours, and not the job's.
+        let driver = if task.is_proxy() { Some(Driver::RawExec) } else { driver }.ok_or_else(|| {
             Refusal::lasting(format!("the {:?} driver is not enabled on this node", task.driver))
         })?;
         let mapped = DockerConfig::port_map_of(task).unwrap_or_default();

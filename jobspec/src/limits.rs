@@ -39,8 +39,8 @@ pub(crate) const MAX_RULES: usize = 256;
 /// Of one group and its tasks.
 pub(crate) const MAX_SERVICES: usize = 100;
 
-/// The tags of one group's services together, and again what runtime variables add to them. Every server
-/// keeps a copy for each allocation.
+/// The tags and meta of one group's services together, and again what runtime variables add to them. Every
+/// server keeps a copy for each allocation.
 pub const MAX_TAG_BYTES: usize = 64 << 10;
 
 /// The variables and services that one task's templates may read.

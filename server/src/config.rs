@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
+    str::FromStr,
     time::Duration,
 };
 
@@ -22,6 +23,10 @@ pub struct Config {
     pub http: SocketAddr,
     /// Where agents and other servers connect.
     pub rpc: SocketAddr,
+    /// Where to answer DNS questions about services, if anywhere.
+    pub dns: Option<SocketAddr>,
+    /// What `/v1/service/:name` lists, unless a request says otherwise.
+    pub service_health: Listed,
     /// The `HOST:PORT` at which other servers reach this one, if not its entry in `peers`.
     pub advertise: Option<String>,
     /// The gRPC `HOST:PORT` of every server, this one included. None means a cluster of one.
@@ -37,6 +42,26 @@ pub struct Config {
     pub deployment_gc_threshold: Duration,
     pub node_gc_threshold: Duration,
     pub gc_interval: Duration,
+}
+
+/// Which of a service's instances are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listed {
+    Passing,
+    /// As in Nomad.
+    Any,
+}
+
+impl FromStr for Listed {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        match word {
+            "passing" => Ok(Self::Passing),
+            "any" => Ok(Self::Any),
+            _ => Err("write passing or any"),
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +88,8 @@ impl Config {
             data_dir: data_dir.into(),
             http: (Ipv4Addr::LOCALHOST, 4646).into(),
             rpc: (Ipv4Addr::LOCALHOST, 4647).into(),
+            dns: None,
+            service_health: Listed::Passing,
             advertise: None,
             peers: Vec::new(),
             heartbeat_grace: Duration::from_secs(20),

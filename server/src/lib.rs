@@ -4,9 +4,12 @@
 //! - `cluster` is the handle through which everything else reads and writes, on any server.
 //! - `leader` holds the duties of the one server that leads.
 //! - `rpc` speaks gRPC to agents and other servers, and `http` speaks Nomad's API to users.
+//! - `dns` serves the catalogue by name, and `authority` signs the certificates of the mesh.
 
+mod authority;
 mod cluster;
 mod config;
+mod dns;
 mod http;
 mod leader;
 mod raft;
@@ -20,7 +23,7 @@ use std::{
     time::SystemTime,
 };
 
-pub use config::{Config, ConfigError};
+pub use config::{Config, ConfigError, Listed};
 use drover_jobspec::runtime::Timestamp;
 pub use server::{Server, ServerError};
 

@@ -2,6 +2,7 @@
 
 use std::{io, net::SocketAddr, path::PathBuf, time::Duration};
 
+use drover_dns::Sockets;
 use drover_storage::StorageError;
 use tokio::{net::TcpListener, task::JoinSet, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -9,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Config, ConfigError,
     cluster::Cluster,
+    dns::Catalogue,
     leader,
     raft::{Replica, WriterThread},
     rpc,
@@ -46,6 +48,7 @@ fn listen_advice(cause: &io::Error) -> &'static str {
 pub struct Server {
     http: Port,
     rpc: Port,
+    dns: Option<Sockets>,
     cluster: Cluster,
     writer: WriterThread,
 }
@@ -71,9 +74,17 @@ impl Server {
         config.check()?;
         let http = Port::bind("the HTTP API", config.http).await?;
         let rpc = Port::bind("gRPC", config.rpc).await?;
+        let bind = |address| {
+            Sockets::bind(address, None).map_err(|cause| ServerError::Listen {
+                purpose: "DNS",
+                address,
+                cause,
+            })
+        };
+        let dns = config.dns.map(bind).transpose()?;
         (config.http, config.rpc) = (http.address, rpc.address);
         let (replica, writer) = Replica::start(&config).await?;
-        Ok(Self { http, rpc, cluster: Cluster::new(config, replica), writer })
+        Ok(Self { http, rpc, dns, cluster: Cluster::new(config, replica), writer })
     }
 
     pub fn http_addr(&self) -> SocketAddr {
@@ -91,7 +102,7 @@ impl Server {
 
     /// Serves until `stop` is cancelled, or until the disk fails. A leader hands over before it goes.
     pub async fn run(self, stop: CancellationToken) -> Result<(), ServerError> {
-        let Self { http, rpc, cluster, writer } = self;
+        let Self { http, rpc, dns, cluster, writer } = self;
         let me = cluster.me();
         tracing::info!(name = %me.name, id = %me.id, http = %http.address, rpc = %rpc.address, "server started");
         let stop = stop.child_token();
@@ -106,6 +117,10 @@ impl Server {
         chores.spawn(cluster.clone().track_leader());
         chores.spawn(cluster.clone().take_seat());
         chores.spawn(leader::serve_terms(cluster.clone()));
+        if let Some(sockets) = dns {
+            let catalogue = Catalogue(cluster.clone());
+            chores.spawn(async move { match sockets.serve(catalogue).await {} });
+        }
 
         // Every arm only waits, so dropping the others loses nothing.
         let failure = tokio::select! {

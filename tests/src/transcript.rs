@@ -17,8 +17,11 @@ impl Display for World {
         }
         for (service, listing) in state.services() {
             let instances = listing.instances().map(|instance| {
-                let notes =
-                    instance.tags.iter().map(String::as_str).chain((!instance.passing).then_some("failing"));
+                let notes = instance
+                    .tags
+                    .iter()
+                    .map(String::as_str)
+                    .chain((!instance.is_healthy()).then_some("failing"));
                 (instance.allocation, notes.flat_map(|note| ["/", note]).collect())
             });
             writeln!(f, "service {}: {}", service.name, self.list(instances))?;

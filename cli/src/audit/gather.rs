@@ -50,7 +50,9 @@ async fn services(client: &Client) -> Result<Vec<ServiceRegistration>, RequestEr
     let listed: Vec<NamespaceServices> =
         client.find(&everywhere("services")).await?.flatten().unwrap_or_default();
     let routes = listed.iter().flat_map(|listed| {
-        let route = |name: &str| Route::new(&["service", name]).with("namespace", &listed.namespace);
+        let route = |name: &str| {
+            Route::new(&["service", name]).with("namespace", &listed.namespace).with("health", "any")
+        };
         listed.services.iter().map(move |service| route(&service.service_name))
     });
     let read = async |route: Route| Ok(client.find(&route).await?.flatten().unwrap_or_default());

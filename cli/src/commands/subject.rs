@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use drover_jobspec::PROXY;
 use drover_proto::api::Allocation;
 
 use crate::{
@@ -83,6 +84,7 @@ impl Subject {
             }
             (Some(task), tasks) if tasks.contains(&task) => return Ok(task),
             (None, [only]) => return Ok(only),
+            (None, [own, proxy] | [proxy, own]) if *proxy == PROXY => return Ok(own),
             (Some(task), _) => format!("allocation {id} has no task {task:?}. It has:"),
             (None, _) => format!("allocation {id} has several tasks. Name one:"),
         };

@@ -1,7 +1,7 @@
 //! `drover agent` and `drover agent reset`
 
 use std::{
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
 };
 
@@ -130,6 +130,12 @@ struct Settings {
     #[arg(long, value_name = "CIDR")]
     #[serde(deserialize_with = "parsed")]
     bridge_subnet: Option<Subnet>,
+    /// Be the name server of containers and of tasks in bridge mode [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    task_dns: Option<bool>,
+    /// Whom to ask about other names than those of services [default: the host's name servers]
+    #[arg(long, value_name = "IP:PORT,...", value_delimiter = ',')]
+    dns_forward: Option<Vec<SocketAddr>>,
     /// The most that one artifact may take, downloaded or unpacked [default: 10240]
     #[arg(long, value_name = "N")]
     artifact_limit_mb: Option<u64>,
@@ -182,6 +188,8 @@ impl Agent {
             exec: flags.exec.or(file.exec).unwrap_or(base.exec),
             docker: flags.docker.over(file.docker, folder),
             bridge_subnet: flags.bridge_subnet.or(file.bridge_subnet).unwrap_or(base.bridge_subnet),
+            task_dns: flags.task_dns.or(file.task_dns).unwrap_or(base.task_dns),
+            dns_forward: flags.dns_forward.or(file.dns_forward).unwrap_or_default(),
             artifact_limit_mb: flags
                 .artifact_limit_mb
                 .or(file.artifact_limit_mb)

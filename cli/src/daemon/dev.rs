@@ -34,6 +34,9 @@ pub(crate) struct Dev {
     /// Where to serve the HTTP API; port 0 takes any free one
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:4646")]
     http: SocketAddr,
+    /// Where to answer DNS questions about services [default: nowhere]
+    #[arg(long, value_name = "IP:PORT")]
+    dns: Option<SocketAddr>,
     #[command(flatten)]
     variables: Variables,
     /// error, warn, info, debug or trace
@@ -101,6 +104,7 @@ impl Prepared {
         self.link_binary().map_err(Error::host("make this binary available to tasks"))?;
         let mut config = drover_server::Config::new(NAME, self.folder.join("server"));
         (config.http, config.rpc) = (self.dev.http, (Ipv4Addr::LOCALHOST, 0).into());
+        config.dns = self.dev.dns;
         let server = drover_server::Server::start(config).await?;
         let (http, agent_config) = (server.http_addr(), self.agent_config(server.rpc_addr()));
 

@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use drover_jobspec::GoDuration;
-use drover_server::Config;
+use drover_server::{Config, Listed};
 use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
 
@@ -37,6 +37,13 @@ struct Settings {
     /// Where to serve agents and other servers [default: 127.0.0.1:4647]
     #[arg(long, value_name = "IP:PORT")]
     rpc: Option<SocketAddr>,
+    /// Where to answer DNS questions about services [default: nowhere]
+    #[arg(long, value_name = "IP:PORT")]
+    dns: Option<SocketAddr>,
+    /// What /v1/service/NAME lists: passing instances, or any, as Nomad does [default: passing]
+    #[arg(long, value_name = "passing|any")]
+    #[serde(deserialize_with = "parsed")]
+    service_health: Option<Listed>,
     /// This server's entry in --peers [default: --rpc]
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<String>,
@@ -113,6 +120,8 @@ impl Server {
         Ok(Config {
             http: flags.http.or(file.http).unwrap_or(base.http),
             rpc: flags.rpc.or(file.rpc).unwrap_or(base.rpc),
+            dns: flags.dns.or(file.dns),
+            service_health: flags.service_health.or(file.service_health).unwrap_or(base.service_health),
             advertise: flags.advertise.or(file.advertise),
             peers: flags.peers.or(file.peers).unwrap_or_default(),
             heartbeat_grace: span(flags.heartbeat_grace, file.heartbeat_grace, base.heartbeat_grace),

@@ -5,6 +5,7 @@
 mod commands;
 mod holder;
 mod images;
+mod networks;
 
 use std::{collections::HashMap, path::PathBuf, pin::Pin, time::Duration};
 

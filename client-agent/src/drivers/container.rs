@@ -1,6 +1,6 @@
 //! The `docker` driver: what the Engine is asked to create.
 
-use std::{collections::HashMap, fs, path::Path};
+use std::{collections::HashMap, fs, net::Ipv4Addr, path::Path};
 
 use bollard::models as engine;
 use drover_jobspec::{
@@ -52,8 +52,19 @@ impl<'a> Blueprint<'a> {
             .then(|| format!("{task}-{}", self.workload.id()))
     }
 
-    /// `holder` is the container that has the allocation's network, if it has one.
-    pub(crate) fn body(&self, holder: Option<&str>) -> Result<engine::ContainerCreateBody, Refusal> {
+    /// What the job says: in the task's `config`, or else in a `dns` block.
+    pub(crate) fn dns(&self) -> Dns {
+        let own = Some(&self.config.network.dns).filter(|dns| **dns != Dns::default()).cloned();
+        own.unwrap_or_else(|| resolver::of_group(self.workload, &|text| self.environment.interpolate(text)))
+    }
+
+    /// `holder` is the container that has the allocation's network, if it has one. Otherwise `nameserver` is
+    /// the agent's, if the container can reach that.
+    pub(crate) fn body(
+        &self,
+        holder: Option<&str>,
+        nameserver: Option<Ipv4Addr>,
+    ) -> Result<engine::ContainerCreateBody, Refusal> {
         let Self { workload, config, environment, .. } = self;
         let mut labels: HashMap<_, _> = config.labels.clone().into_iter().collect();
         labels.extend(docker::labels(&workload.node.layout.owner, workload.id(), &workload.task().name));
@@ -75,7 +86,7 @@ impl<'a> Blueprint<'a> {
         let mut host = self.host_config()?;
         let mut binds = self.folders()?;
         binds.extend(super::volumes(workload, &|text| environment.interpolate(text))?);
-        binds.extend(self.connect(holder, &mut body, &mut host)?);
+        binds.extend(self.connect(holder, nameserver, &mut body, &mut host)?);
         // What the job mounts wins over what Drover would.
         let mut targets: Vec<_> = config.volumes.iter().map(|it| Path::new(&it.target)).collect();
         targets.extend(config.mounts.iter().map(|it| Path::new(&it.target)));
@@ -167,19 +178,17 @@ impl<'a> Blueprint<'a> {
     fn connect(
         &self,
         holder: Option<&str>,
+        nameserver: Option<Ipv4Addr>,
         body: &mut engine::ContainerCreateBody,
         host: &mut engine::HostConfig,
     ) -> Result<Vec<Bind>, Refusal> {
         let (network, fill) = (&self.config.network, |text: &str| self.environment.interpolate(text));
-        let dns = if network.dns == Dns::default() {
-            resolver::of_group(self.workload, &fill)
-        } else {
-            network.dns.clone()
-        };
+        let mut dns = self.dns();
         if let Some(holder) = holder.filter(|_| network.mode.is_none()) {
             host.network_mode = Some(format!("container:{holder}"));
             return resolver::files(self.workload, dns, &network.extra_hosts, &fill);
         }
+        dns.servers.extend(nameserver.map(|address| address.to_string()));
         host.network_mode.clone_from(&network.mode);
         (host.dns, host.dns_search, host.dns_options) =
             (some(&dns.servers), some(&dns.searches), some(&dns.options));

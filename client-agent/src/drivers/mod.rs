@@ -4,7 +4,7 @@ pub(crate) mod container;
 mod permissions;
 mod pins;
 pub(crate) mod program;
-mod resolver;
+pub(crate) mod resolver;
 
 use std::collections::BTreeSet;
 

@@ -4,13 +4,18 @@ use std::{fs, net::IpAddr};
 
 use drover_jobspec::Dns;
 
-use crate::{network, reconciler::Refusal, supervisor::Bind, workload::Workload};
+use crate::{
+    network::{self, nameserver::Door},
+    reconciler::Refusal,
+    supervisor::Bind,
+    workload::Workload,
+};
 
 /// The second has the real servers, where the first names systemd's stub on loopback.
-const OF_HOST: [&str; 2] = ["/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"];
+pub(crate) const OF_HOST: [&str; 2] = ["/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"];
 
 /// What the job's `dns` block says.
-pub(super) fn of_group(workload: &Workload, fill: &dyn Fn(&str) -> String) -> Dns {
+pub(crate) fn of_group(workload: &Workload, fill: &dyn Fn(&str) -> String) -> Dns {
     let mut networks = workload.task().resources.networks.iter().chain(&workload.group().networks);
     let Dns { servers, searches, options } =
         networks.find_map(|it| it.dns.as_deref()).cloned().unwrap_or_default();
@@ -21,11 +26,16 @@ pub(super) fn of_group(workload: &Workload, fill: &dyn Fn(&str) -> String) -> Dn
 /// Writes the files that are needed, and says where they go. Each of `extra_hosts` is `NAME:ADDRESS`.
 pub(super) fn files(
     workload: &Workload,
-    dns: Dns,
+    mut dns: Dns,
     extra_hosts: &[String],
     fill: &dyn Fn(&str) -> String,
 ) -> Result<Vec<Bind>, Refusal> {
     let (bridge, mut files) = (workload.group().bridge(), Vec::new());
+    if bridge.is_some() && dns.servers.is_empty() && workload.node.config.task_dns {
+        // It is the only one, since musl asks all at once, and would believe another's "no such name".
+        dns.servers
+            .push(Door::of_allocation(&workload.node, workload.id()).nameserver(workload.id()).to_string());
+    }
     if bridge.is_some() || dns != Dns::default() {
         let dns = or_of_host(dns, bridge.is_some());
         let mut lines: Vec<_> = dns.servers.iter().map(|server| vec!["nameserver", server]).collect();
@@ -71,30 +81,32 @@ fn write(workload: &Workload, name: &str, lines: &[Vec<&str>]) -> Result<Bind, R
 
 /// Fills each gap from the host. A network of its own can't reach a server on the host's loopback.
 fn or_of_host(dns: Dns, is_apart: bool) -> Dns {
-    let read = |path| {
-        let text = fs::read_to_string(path).unwrap_or_default();
-        let words = |key| {
-            let lines =
-                text.lines().map(str::split_whitespace).filter(|words| words.clone().next() == Some(key));
-            lines
-                .flat_map(|words| words.skip(1).take_while(|it| !it.starts_with(['#', ';'])))
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
-        let is_in_reach = |server: &String| {
-            server.parse::<IpAddr>().is_ok_and(|it| !is_apart || (it.is_ipv4() && !it.is_loopback()))
-        };
-        Dns {
-            servers: words("nameserver").into_iter().filter(is_in_reach).collect(),
-            searches: words("search"),
-            options: words("options"),
-        }
+    let is_in_reach = |server: &String| {
+        server.parse::<IpAddr>().is_ok_and(|it| !is_apart || (it.is_ipv4() && !it.is_loopback()))
     };
-    let host = OF_HOST.into_iter().map(read).find(|dns| !dns.servers.is_empty()).unwrap_or_default();
+    let usable = |path| {
+        let mut dns = read(&fs::read_to_string(path).unwrap_or_default());
+        dns.servers.retain(is_in_reach);
+        dns
+    };
+    let all = OF_HOST.map(usable);
+    let host = all.iter().find(|dns| !dns.servers.is_empty()).unwrap_or(&all[0]).clone();
     let or = |own: Vec<String>, other| if own.is_empty() { other } else { own };
     Dns {
         servers: or(dns.servers, host.servers),
         searches: or(dns.searches, host.searches),
         options: or(dns.options, host.options),
     }
+}
+
+/// What a `resolv.conf` says.
+pub(crate) fn read(text: &str) -> Dns {
+    let words = |key| {
+        let lines = text.lines().map(str::split_whitespace).filter(|words| words.clone().next() == Some(key));
+        lines
+            .flat_map(|words| words.skip(1).take_while(|it| !it.starts_with(['#', ';'])))
+            .map(str::to_owned)
+            .collect()
+    };
+    Dns { servers: words("nameserver"), searches: words("search"), options: words("options") }
 }

@@ -191,12 +191,14 @@ impl Engine {
         if !self.probing.insert(key.clone()) {
             return;
         }
-        let request = Request::new(subject, &probe.check, self.remote.node.id, &self.fingerprint);
+        let contained =
+            probe.check.task.as_ref().and_then(|task| self.reconciler.status(probe.id, task)?.address);
+        let request = Request::new(subject, &probe.check, &self.remote.node, &self.fingerprint, contained);
         let remote = self.remote.clone();
         self.runtime.spawn(async move {
-            let (passed, result) = checks::run(request).await;
+            let (state, result) = checks::run(request, &remote).await;
             let record = move |engine: &mut Self| {
-                engine.reconciler.probed(&probe, passed);
+                engine.reconciler.probed(&probe, state);
                 engine.probing.remove(&key);
                 engine.check_results.insert(key, result);
             };

@@ -145,6 +145,10 @@ impl Engine {
         self.reconciler.contact(self.clock.now() + interval);
     }
 
+    pub(crate) fn committed(&mut self, report: &Report) {
+        self.reconciler.committed(report, self.clock.now());
+    }
+
     /// The latest result of each of an allocation's checks.
     pub(crate) fn check_results(&self, id: AllocId) -> Option<CheckResults> {
         let latest = |key: &CheckKey| {

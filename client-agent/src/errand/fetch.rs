@@ -94,11 +94,9 @@ impl Fetch {
             .certs
             .into_iter()
             .map(|it| Certificate::from_der(&it).to_owned());
-        #[allow(deprecated)] // The provider that has post-quantum key exchange is far slower to build.
-        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .provider(TlsProvider::Rustls)
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
+            .unversioned_rustls_crypto_provider(crate::cryptography())
             .root_certs(RootCerts::Specific(Arc::new(roots.collect())))
             .disable_verification(insecure)
             .build();

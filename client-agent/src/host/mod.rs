@@ -124,7 +124,9 @@ impl Host {
         }
         let network = folder && exists(&self.layout().network_dir(id));
         let mounts = folder && !tasks.values().any(Seen::is_alive) && self.has_mounts(id);
-        Ok(Observed { folder, network, mounts, tasks })
+        let address =
+            network.then(|| crate::network::address_of(self.layout(), id)).flatten().map(Into::into);
+        Ok(Observed { folder, network, address, mounts, tasks })
     }
 
     fn has_mounts(&self, id: AllocId) -> bool {

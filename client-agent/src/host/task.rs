@@ -99,7 +99,7 @@ impl Trace {
             self.is_swept = self.orphans.is_none();
             !self.is_swept
         };
-        let mut record = status.as_ref().map(record);
+        let (mut record, address) = (status.as_ref().map(record), status.as_ref().and_then(|it| it.address));
         if let Some(Status { run, stage: Stage::Contained, .. }) = status.as_ref().filter(|_| !supervisor) {
             record = Some(Record { run: *run, state: RunState::Exited(Exit::Unknown) });
         } else if let Some(Status { run, stage: Stage::Started(main), .. }) = status.filter(|_| !supervisor) {
@@ -113,6 +113,7 @@ impl Trace {
             supervisor,
             processes,
             container,
+            address,
             cgroup,
             record: self.refused.clone().or(record),
             ..Seen::default()

@@ -1,12 +1,16 @@
-//! One nftables table for each allocation, which maps its ports and lets it reach the world.
+//! An allocation's nftables tables. One maps its ports and lets it reach the world, and one leads to its
+//! name server.
 
 use std::{
     io,
     net::{IpAddr, Ipv4Addr},
 };
 
+use drover_jobspec::runtime::AllocId;
+
 use super::{
     link,
+    nameserver::Door,
     programs::{find, run},
 };
 use crate::workload::Workload;
@@ -63,7 +67,7 @@ pub(super) async fn install(label: &str, workload: &Workload, address: Ipv4Addr)
     }
     // Docker makes iptables drop what it forwards, and no other table can overrule that. These come last,
     // so Docker's and the operator's own rules still apply.
-    let present = forwarding_rules().await?;
+    let present = rules_in("FORWARD").await?;
     for side in ["-i", "-o"] {
         if find("iptables").is_some() && !present.contains(&format!("{side} {link}")) {
             iptables(&["-A", "FORWARD", side, &link, "-m", "comment", "--comment", label, "-j", "ACCEPT"])
@@ -73,22 +77,71 @@ pub(super) async fn install(label: &str, workload: &Workload, address: Ipv4Addr)
     Ok(())
 }
 
-pub(super) async fn remove(label: &str) -> io::Result<()> {
-    run("nft", &["-f", "-"], &deletion(label)).await?;
-    for rule in forwarding_rules().await?.lines() {
-        let words: Vec<_> = rule.split_whitespace().map(|word| word.trim_matches('"')).collect();
-        if let ["-A", rest @ ..] = &words[..]
-            && rest.contains(&label)
-        {
-            iptables(&[&["-D"], rest].concat()).await?;
+/// Puts the rules in place of any that it had. Each door comes with the port that the agent listens on.
+pub(super) async fn lead_to_nameserver(label: &str, id: AllocId, doors: &[(Door, u16)]) -> io::Result<()> {
+    let label = &nameserver_label(label);
+    let (mut arriving, mut from_host, mut quiet) = (String::new(), String::new(), String::new());
+    for (door, port) in doors {
+        let (Door { device, gateway }, address) = (door, door.nameserver(id));
+        let mapping =
+            format!("ip daddr {address} meta l4proto {{ tcp, udp }} th dport 53 dnat to {gateway}:{port}\n");
+        if door.is_loopback() {
+            from_host += &mapping;
+        } else {
+            arriving += &format!("iifname \"{device}\" {mapping}");
+        }
+        quiet += &format!("meta l4proto icmp ct original ip daddr {address} drop\n");
+    }
+    let deletion = deletion(label);
+    let rules = format!(
+        r#"{deletion}
+        table ip {label} {{
+            chain arriving {{
+                type nat hook prerouting priority dstnat
+                {arriving}
+            }}
+            chain from_host {{
+                type nat hook output priority -100
+                {from_host}
+            }}
+            # While the agent restarts, a resolver that hears nothing asks again. One that is refused gives up.
+            chain quiet {{
+                type filter hook output priority filter
+                {quiet}
+            }}
+        }}
+        "#
+    );
+    run("nft", &["-f", "-"], &rules).await?;
+    // A host's own firewall, such as ufw, may drop what containers send it.
+    let present = rules_in("INPUT").await?;
+    if present.lines().any(|rule| rule != "-P INPUT ACCEPT") {
+        delete_among(&present, &[label]).await?;
+        for (Door { device, .. }, port) in doors {
+            for protocol in ["udp", "tcp"] {
+                let rule = format!(
+                    "-I INPUT -i {device} -p {protocol} --dport {port} -m comment --comment {label} -j ACCEPT"
+                );
+                iptables(&Vec::from_iter(rule.split(' '))).await?;
+            }
         }
     }
     Ok(())
 }
 
+pub(super) async fn remove(label: &str) -> io::Result<()> {
+    let labels = [label, &nameserver_label(label)];
+    run("nft", &["-f", "-"], &labels.map(deletion).concat()).await?;
+    delete_among(&own_chains().await?, &labels).await
+}
+
 /// Text that holds the label of every table and rule.
 pub(super) async fn list() -> io::Result<String> {
-    Ok(run("nft", &["list", "tables"], "").await? + &forwarding_rules().await?)
+    Ok(run("nft", &["list", "tables"], "").await? + &own_chains().await?)
+}
+
+fn nameserver_label(label: &str) -> String {
+    format!("{label}-dns")
 }
 
 /// Declaring a table first lets it be deleted whether or not it exists.
@@ -96,8 +149,25 @@ fn deletion(label: &str) -> String {
     format!("table ip {label}\ndelete table ip {label}\n")
 }
 
-async fn forwarding_rules() -> io::Result<String> {
-    if find("iptables").is_some() { iptables(&["-S", "FORWARD"]).await } else { Ok(String::new()) }
+async fn delete_among(rules: &str, labels: &[&str]) -> io::Result<()> {
+    for rule in rules.lines() {
+        let words: Vec<_> = rule.split_whitespace().map(|word| word.trim_matches('"')).collect();
+        if let ["-A", rest @ ..] = &words[..]
+            && labels.iter().any(|label| rest.contains(label))
+        {
+            iptables(&[&["-D"], rest].concat()).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The rules in the chains of iptables that we add to.
+async fn own_chains() -> io::Result<String> {
+    Ok(rules_in("FORWARD").await? + &rules_in("INPUT").await?)
+}
+
+async fn rules_in(chain: &str) -> io::Result<String> {
+    if find("iptables").is_some() { iptables(&["-S", chain]).await } else { Ok(String::new()) }
 }
 
 async fn iptables(arguments: &[&str]) -> io::Result<String> {

@@ -27,7 +27,11 @@ pub(super) fn name(id: AllocId) -> String {
 }
 
 pub(super) fn exists(id: AllocId) -> bool {
-    UnixDatagram::unbound().is_ok_and(|socket| name_to_index(socket, &name(id)).is_ok())
+    has_device(&name(id))
+}
+
+pub(super) fn has_device(name: &str) -> bool {
+    UnixDatagram::unbound().is_ok_and(|socket| name_to_index(socket, name).is_ok())
 }
 
 pub(super) async fn list() -> io::Result<String> {

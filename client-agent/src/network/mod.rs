@@ -2,10 +2,12 @@
 //!
 //! Each allocation is routed by itself, and no bridge device is shared. So the kernel's routing table hands
 //! out addresses, among all the agents on a host, and the last allocation leaves nothing to clear away.
+//! A container outside such a network still has a name server, and so rules.
 //! Every part carries the label `drover-OWNER-ALLOCATION`.
 
 mod firewall;
 mod link;
+pub(crate) mod nameserver;
 mod programs;
 mod subnet;
 
@@ -21,6 +23,7 @@ use std::{
 
 use drover_jobspec::{Driver, driver::DockerConfig, runtime::AllocId};
 use drover_proto::agent::Fixture;
+pub(crate) use programs::socket_in;
 use rustix::mount::mount_bind;
 pub use subnet::Subnet;
 use tokio::sync::OwnedMutexGuard;
@@ -155,6 +158,7 @@ async fn build(workload: &Workload) -> io::Result<Network> {
 
 async fn tear_down(node: &Node, id: AllocId) -> io::Result<()> {
     let folder = node.layout.network_dir(id);
+    node.nameservers.close(id);
     if is_possible() {
         link::remove(id).await?;
         firewall::remove(&label(&node.layout, id)).await?;

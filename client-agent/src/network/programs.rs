@@ -1,10 +1,20 @@
 //! Runs `ip`, `nft` and `iptables`. They are given ids, addresses and numbers, and never a job's own text.
 
-use std::{env, fs::File, io, os::fd::AsFd, path::PathBuf, process::Stdio, thread, time::Duration};
+use std::{
+    env,
+    fs::File,
+    io,
+    os::fd::AsFd,
+    path::{Path, PathBuf},
+    process::Stdio,
+    thread,
+    time::Duration,
+};
 
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 use tokio::{
     io::AsyncWriteExt,
+    net::TcpSocket,
     process::{Child, Command},
     runtime::Handle,
     time::timeout,
@@ -48,6 +58,14 @@ pub(super) fn new_namespace() -> io::Result<File> {
         // SAFETY: this changes nothing for other threads, and this one ends at once.
         unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNET) }?;
         File::open("/proc/thread-self/ns/net")
+    })
+}
+
+/// A socket stays in the namespace that it was made in.
+pub(crate) fn socket_in(namespace: &Path) -> io::Result<TcpSocket> {
+    on_a_spare_thread(|| {
+        move_into_link_name_space(File::open(namespace)?.as_fd(), Some(LinkNameSpaceType::Network))?;
+        TcpSocket::new_v4()
     })
 }
 

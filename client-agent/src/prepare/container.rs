@@ -1,5 +1,7 @@
 //! A task's image and container.
 
+use std::net::Ipv4Addr;
+
 use drover_jobspec::{Labels, runtime::Step};
 
 use super::{Preparation, failed};
@@ -14,6 +16,7 @@ impl Preparation {
         &self,
         variables: &Labels,
         holder: Option<&str>,
+        nameserver: Option<Ipv4Addr>,
     ) -> Result<Runnable, Refusal> {
         let (workload, node) = (&self.workload, &self.workload.node);
         let disabled = || Refusal::lasting("the docker driver is not enabled on this node".into());
@@ -26,7 +29,8 @@ impl Preparation {
             .await
             .map_err(failed(format!("get the image {}", image.name)))?;
 
-        let (id, task, body) = (workload.id(), workload.task().name.clone(), blueprint.body(holder)?);
+        let (id, task, body) =
+            (workload.id(), workload.task().name.clone(), blueprint.body(holder, nameserver)?);
         docker
             .sweep(&node.layout.owner, id, &task)
             .await

@@ -3,10 +3,12 @@
 
 mod artifacts;
 mod container;
+mod nameserver;
+mod proxy;
 pub(crate) mod templates;
 pub(crate) mod tend;
 
-use std::{fmt::Display, fs};
+use std::{fmt::Display, fs, time::Duration};
 
 use drover_jobspec::{
     Driver, Labels,
@@ -22,6 +24,11 @@ use crate::{
     supervisor::Runnable,
     workload::Workload,
 };
+
+/// How long a start waits for the servers before it makes do with the files of the run before.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// After a failure that may pass, such as a full disk.
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Preparation {
     pub workload: Workload,
@@ -52,16 +59,29 @@ impl Preparation {
             .create_private_dir(workload.id())
             .map_err(failed("make the allocation's folder"))?;
         let holder = self.connect().await?;
+        if workload.task().is_proxy() {
+            return self.prepare_proxy().await;
+        }
         if needs_files(workload) || workload.driver == Driver::Docker {
             let furnished = Errand::Furnish(self.place(), workload.furnishing()?).run::<()>().await;
             furnished.map_err(while_trying("make the task's folders"))?;
         }
         self.fetch_artifacts().await?;
         let variables = self.render_templates().await?;
+        let nameserver = self.open_nameserver(&variables).await?;
+        self.await_proxy().await;
         match workload.driver {
-            Driver::Docker => self.create_container(&variables, holder.as_deref()).await,
+            Driver::Docker => self.create_container(&variables, holder.as_deref(), nameserver).await,
             Driver::Exec | Driver::RawExec => runnable(workload, &variables),
         }
+    }
+
+    /// Keeps what a running task depends on up to date. Returns once nothing of that can change any more.
+    pub(crate) async fn tend(&self) {
+        if self.workload.task().is_proxy() {
+            return self.tend_proxy().await;
+        }
+        tokio::join!(self.reopen_nameserver(), self.tend_templates());
     }
 
     /// Returns the container that holds the allocation's network, if one does.

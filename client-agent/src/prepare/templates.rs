@@ -1,6 +1,6 @@
 //! Rendering a task's templates, with what they ask of the servers.
 
-use std::{fs, time::Duration};
+use std::fs;
 
 use drover_jobspec::{
     Labels, Template,
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
-use super::{Preparation, failed, while_trying};
+use super::{PATIENCE, Preparation, failed, while_trying};
 use crate::{
     errand::{Errand, Render, Rendering, Sheet, Source},
     reconciler::Refusal,
@@ -21,8 +21,6 @@ use crate::{
 };
 
 const MEMORY: &str = "rendered";
-/// How long a restart waits for the servers before it makes do with the files of the run before.
-const PATIENCE: Duration = Duration::from_secs(2);
 /// How deep one lookup may depend on the result of another.
 const MAX_ROUNDS: usize = 32;
 

@@ -9,7 +9,7 @@ use drover_jobspec::{
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{
-    Preparation,
+    Preparation, RETRY_PAUSE,
     templates::{Memory, digest},
 };
 use crate::{
@@ -20,12 +20,10 @@ use crate::{
 const REASON: &str = "a template changed";
 /// Between two renderings, so that a service that flaps can't keep the node busy.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-/// After a failure that may pass, such as a full disk.
-const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 impl Preparation {
     /// Returns once nothing can change them any more.
-    pub(crate) async fn tend(&self) {
+    pub(super) async fn tend_templates(&self) {
         let (mut memory, mut after) = (self.recall().unwrap_or_default(), Index::default());
         while !memory.queries.is_empty() {
             let findings;

@@ -21,7 +21,7 @@ pub enum Action {
     Save(Vec<Write>),
     /// Get this run of the task ready, and start a supervisor for it. Runs count from 1.
     Launch { subject: Subject, task: String, run: u32 },
-    /// Keep a running task's templates up to date.
+    /// Keep a running task's templates, name server and routes up to date.
     Tend { subject: Subject, task: String },
     /// Pull these images, unless that has begun, and then call
     /// [`Reconciler::prefetched`](super::Reconciler::prefetched).

@@ -145,10 +145,11 @@ impl Allocation {
             lifecycle.notice_end(facts);
         }
         silence::heed(group, silent_from, facts, plan);
+        lifecycle.withdraw_if_quitting(facts);
         for task in &tasks {
             let order = lifecycle.order(task, facts);
             if let Some(known) = facts.tasks.get_mut(&task.name) {
-                known.obey(order, task, observed.task(&task.name), subject, plan);
+                known.obey(order, task, group, observed.task(&task.name), subject, plan);
             }
         }
         let successor = assignment
@@ -241,7 +242,8 @@ fn report(facts: &Facts, observed: &Observed, overdue: Option<String>, plan: &Pl
         sequence: Sequence::default(),
         progress,
         tasks: facts.tasks.iter().map(|(name, task)| (name.clone(), task.status.clone())).collect(),
-        passing: facts.passing.clone(),
+        checks: facts.checks.clone(),
+        address: observed.address,
         ready_for: facts.ready_for,
         verdict: facts.probation.and_then(|probation| probation.verdict),
         overdue,

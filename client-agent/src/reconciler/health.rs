@@ -2,7 +2,7 @@
 
 use drover_jobspec::{
     HealthCheck, OnUpdate, Task, TaskGroup,
-    runtime::{Assignment, DeploymentId, Health, TaskEventKind, Timestamp, Verdict},
+    runtime::{Assignment, CheckState, DeploymentId, Health, TaskEventKind, Timestamp, Verdict},
 };
 use serde::{Deserialize, Serialize};
 
@@ -67,13 +67,20 @@ fn fault(group: &TaskGroup, facts: &Facts) -> Option<Fault> {
     let runs = |task: &Task| facts.tasks.get(&task.name).is_some_and(TaskFacts::is_running);
     let failing = declared(group)
         .filter(|it| it.owner.is_none_or(runs))
-        .filter(|it| {
-            group.update.health_check == HealthCheck::Checks && it.check.on_update != OnUpdate::Ignore
-        })
-        .find(|it| !facts.passing.contains(&it.key))?
+        .filter(|_| group.update.health_check == HealthCheck::Checks)
+        .find(|it| facts.checks.get(&it.key).copied().unwrap_or_default() > tolerated(&it.check.on_update))?
         .key;
     let what = format!("{} of service {} was not passing", failing.check, failing.service);
     Some(Fault { task: failing.task, what })
+}
+
+/// The worst state in which a check holds up no deployment.
+fn tolerated(on_update: &OnUpdate) -> CheckState {
+    match on_update {
+        OnUpdate::Ignore => CheckState::Critical,
+        OnUpdate::IgnoreWarnings => CheckState::Warning,
+        OnUpdate::RequireHealthy | OnUpdate::Other(_) => CheckState::Passing,
+    }
 }
 
 fn explain(group: &TaskGroup, fault: Option<Fault>, facts: &mut Facts, now: Timestamp) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use drover_jobspec::{
     Hook, Job, Task, TaskGroup,
-    runtime::{Assignment, Desired, TaskEventKind, Timestamp},
+    runtime::{Assignment, Desired, TaskEventKind, Timestamp, Withdrawal},
 };
 
 use super::{
@@ -75,6 +75,18 @@ impl Lifecycle<'_> {
         }
     }
 
+    /// The servers unlist what they stop. Of any other end they must be told.
+    pub(super) fn withdraw_if_quitting(&self, facts: &mut Facts) {
+        if facts.ending.is_some()
+            && facts.stop_ordered.is_none()
+            && self.group.all_services().next().is_some()
+        {
+            for task in facts.tasks.values_mut() {
+                task.withdraw(Withdrawal::End, self.now);
+            }
+        }
+    }
+
     pub(super) fn order(&self, task: &Task, facts: &Facts) -> Order {
         if self.assignment.ended {
             return Order::Kill;
@@ -85,7 +97,11 @@ impl Lifecycle<'_> {
         if !self.all(facts, |other| rank(other) < rank(task), TaskFacts::is_dead) {
             Order::Wait
         } else if rank(task) != Rank::Poststop {
-            Order::Stop { at: ending + self.shutdown_delay(task, facts) }
+            let withdrawn = facts.tasks.get(&task.name).filter(|_| facts.stop_ordered.is_none());
+            Order::Stop {
+                at: withdrawn.and_then(TaskFacts::unlisted_at).unwrap_or(ending)
+                    + self.shutdown_delay(task, facts),
+            }
         } else if !facts.tasks.values().any(TaskFacts::has_started) {
             // Nothing ran, so there is nothing to clean up after.
             Order::Stop { at: ending }

@@ -16,7 +16,8 @@
 //! 5. **Turn** after any input, and at [`next_wake`](Reconciler::next_wake). Carry out the actions in
 //!    their order. A crash between any two is safe, and so is an action that fails, but for
 //!    [`Action::Save`]: if that fails, stop.
-//! 6. **Report** in any order. If a report may have been lost, call [`resend`](Reconciler::resend).
+//! 6. **Report** in any order. Pass each that is confirmed to [`committed`](Reconciler::committed). If one
+//!    may have been lost, call [`resend`](Reconciler::resend).
 //! 7. **Heartbeat**, and after each answer, as after a registration, call [`contact`](Reconciler::contact).
 //!
 //! # What the host must promise
@@ -49,7 +50,9 @@ use std::{
 
 pub use action::{Action, Probe, Subject};
 pub(crate) use checks::{Declared, declared};
-use drover_jobspec::runtime::{AllocId, CheckKey, Index, Report, Sequence, TaskPhase, Timestamp};
+use drover_jobspec::runtime::{
+    AllocId, CheckKey, CheckState, Index, Report, Sequence, TaskPhase, TaskStatus, Timestamp,
+};
 pub use observed::{Observed, Record, Refusal, RunState, Seen};
 pub use saved::{Saved, SavedAllocation, SpecId, Write};
 pub use servers::{Fetch, Fetched, Ignored, View};
@@ -131,9 +134,9 @@ impl Reconciler {
     }
 
     /// Takes the result of an [`Action::Probe`].
-    pub fn probed(&mut self, probe: &Probe, passed: bool) {
+    pub fn probed(&mut self, probe: &Probe, result: CheckState) {
         if let Some(allocation) = self.allocations.get_mut(&probe.id) {
-            allocation.checks.answer(probe, passed);
+            allocation.checks.answer(probe, result);
             self.touch(probe.id);
         }
     }
@@ -217,7 +220,11 @@ impl Reconciler {
     }
 
     pub fn phase(&self, id: AllocId, task: &str) -> Option<TaskPhase> {
-        Some(self.allocations.get(&id)?.saved.facts.tasks.get(task)?.status.phase)
+        Some(self.status(id, task)?.phase)
+    }
+
+    pub fn status(&self, id: AllocId, task: &str) -> Option<&TaskStatus> {
+        Some(&self.allocations.get(&id)?.saved.facts.tasks.get(task)?.status)
     }
 
     /// Whether a check is being run at present.

@@ -1,8 +1,12 @@
 //! What operators, templates and slow steps have to say between two turns.
 
-use drover_jobspec::runtime::{AllocId, TaskEventKind, Timestamp, Version};
+use drover_jobspec::runtime::{AllocId, Report, TaskEventKind, TaskPhase, Timestamp, Version};
 
-use super::{Reconciler, saved::Facts, task::TaskFacts};
+use super::{
+    Reconciler,
+    saved::Facts,
+    task::{Restart, TaskFacts},
+};
 
 impl Reconciler {
     /// The tasks of an allocation that are up, and are not being stopped.
@@ -29,7 +33,7 @@ impl Reconciler {
     /// Stops a running task in the usual way and starts it again, using no restart attempt.
     pub fn restart(&mut self, id: AllocId, task: &str, reason: String, now: Timestamp) {
         if let Some(task) = self.task_mut(id, task).filter(|task| task.is_running()) {
-            task.want_restart(reason, now);
+            task.want_restart(Restart::Asked, reason, now);
         }
     }
 
@@ -38,6 +42,15 @@ impl Reconciler {
         if let Some(task) = self.task_mut(id, task).filter(|task| task.is_running()) {
             task.status.failed = true;
             task.note(now, TaskEventKind::NotRestarting { reason });
+        }
+    }
+
+    /// The servers have committed this report. A signal may have been waiting for that.
+    pub fn committed(&mut self, report: &Report, now: Timestamp) {
+        for (name, told) in &report.tasks {
+            if told.withdrawn.is_some() && told.phase == TaskPhase::Running {
+                self.task_mut(report.id, name).into_iter().for_each(|task| task.note_committed(told, now));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! What is so on the host, as plain data.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use drover_jobspec::runtime::Exit;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,8 @@ pub struct Observed {
     pub folder: bool,
     /// Any part of a network of its own.
     pub network: bool,
+    /// That of its network, once that is whole.
+    pub address: Option<IpAddr>,
     /// Its tasks' secrets, or what its containers mounted. It may be left out while a task is alive.
     pub mounts: bool,
     /// A task of which there is no trace may be left out.
@@ -22,10 +24,12 @@ pub struct Seen {
     /// The agent is getting a run ready: its network, files and image.
     pub preparing: bool,
     pub supervisor: bool,
-    /// The agent is keeping its templates up to date.
+    /// The agent is keeping its templates, name server or routes up to date.
     pub tended: bool,
     /// It has a container, or may have: only the Docker daemon can say that one is gone.
     pub container: bool,
+    /// That of its container.
+    pub address: Option<IpAddr>,
     /// The task's main process or any descendant.
     pub processes: bool,
     pub cgroup: bool,
@@ -73,6 +77,7 @@ impl Observed {
             preparing: false,
             tended: false,
             container: false,
+            address: None,
             supervisor: false,
             processes: false,
             cgroup: false,

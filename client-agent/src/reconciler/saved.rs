@@ -1,13 +1,10 @@
 //! What must outlive the agent: what the servers want, and what can't be observed later.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use drover_jobspec::{
     Job,
-    runtime::{AllocId, Assignment, CheckKey, Epoch, SpecKey, Timestamp, Version},
+    runtime::{AllocId, Assignment, CheckKey, CheckState, Epoch, SpecKey, Timestamp, Version},
 };
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +50,7 @@ pub(super) struct Facts {
     /// When it began to end, for whatever reason. There is no way back.
     pub ending: Option<Timestamp>,
     /// Kept so that the agent's restart does not take a service out of the catalogue.
-    pub passing: BTreeSet<CheckKey>,
+    pub checks: BTreeMap<CheckKey, CheckState>,
     pub probation: Option<Probation>,
     pub ready_for: Option<Version>,
     pub evicted: bool,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use drover_jobspec::{
-    RestartMode, RestartPolicy, Task,
-    runtime::{Exit, TaskEvent, TaskEventKind as Event, TaskPhase, TaskStatus, Timestamp},
+    Driver, RestartMode, RestartPolicy, Task, TaskGroup,
+    runtime::{Exit, TaskEvent, TaskEventKind as Event, TaskPhase, TaskStatus, Timestamp, Withdrawal},
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ const LAUNCH_LIMIT: Duration = Duration::from_secs(180);
 /// How long a report waits for a launch or a signal to take effect, to save the servers a write.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(1);
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
+/// How long a signal waits for the servers to confirm that the task's services are unlisted.
+const WITHDRAWAL_PATIENCE: Duration = Duration::from_secs(2);
 /// How long after it is killed a task is overdue.
 const KILL_MARGIN: Duration = Duration::from_secs(2);
 
@@ -27,8 +29,18 @@ pub(super) struct TaskFacts {
     /// The restart policy's current interval, and the attempts used in it.
     window_start: Timestamp,
     attempts: u32,
-    /// An operator or a template wants this run ended and another begun.
-    is_restart_wanted: bool,
+    /// Why this run is to be ended and another begun.
+    restart: Option<Restart>,
+    /// When its withdrawal counts as known: once the servers have confirmed it, or have had long enough.
+    unlisted_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Restart {
+    /// By an operator or a template.
+    Asked,
+    /// By `check_restart`, which uses an attempt of the restart policy.
+    Unhealthy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +84,8 @@ impl TaskFacts {
             run: 0,
             window_start: now,
             attempts: 0,
-            is_restart_wanted: false,
+            restart: None,
+            unlisted_at: None,
         };
         facts.note(now, Event::Received);
         facts
@@ -128,9 +141,28 @@ impl TaskFacts {
         }
     }
 
-    pub(super) fn want_restart(&mut self, reason: String, now: Timestamp) {
-        self.is_restart_wanted = true;
+    pub(super) fn want_restart(&mut self, why: Restart, reason: String, now: Timestamp) {
+        self.restart.get_or_insert(why);
         self.note(now, Event::RestartRequested { reason });
+    }
+
+    /// Returns when its services count as unlisted. An end is never taken back.
+    pub(super) fn withdraw(&mut self, why: Withdrawal, now: Timestamp) -> Timestamp {
+        if ![Some(why), Some(Withdrawal::End)].contains(&self.status.withdrawn) {
+            (self.status.withdrawn, self.unlisted_at) = (Some(why), None);
+        }
+        *self.unlisted_at.get_or_insert(now + WITHDRAWAL_PATIENCE)
+    }
+
+    pub(super) fn unlisted_at(&self) -> Option<Timestamp> {
+        self.unlisted_at
+    }
+
+    /// The servers have committed `told`.
+    pub(super) fn note_committed(&mut self, told: &TaskStatus, now: Timestamp) {
+        if (told.withdrawn, told.restarts) == (self.status.withdrawn, self.status.restarts) {
+            self.unlisted_at = self.unlisted_at.map(|at| at.min(now));
+        }
     }
 
     /// Brings the facts up to date with the host. A run has ended only when nothing of it is left.
@@ -143,6 +175,10 @@ impl TaskFacts {
         if is_launching && matches!(state, Some(RunState::Started | RunState::Exited(_))) {
             self.stage = Stage::Running;
             (self.status.phase, self.status.started_at) = (TaskPhase::Running, Some(now));
+            self.status.address = seen.address;
+            if self.status.withdrawn.take_if(|why| *why == Withdrawal::Restart).is_some() {
+                self.unlisted_at = None;
+            }
             self.note(now, Event::Started);
         }
         if seen.is_alive() || (is_launching && state.is_none()) {
@@ -159,10 +195,11 @@ impl TaskFacts {
                 self.note(now, Event::Exited(Exit::Unknown))
             }
         }
-        let was_asked_to = std::mem::take(&mut self.is_restart_wanted);
+        let restart = self.restart.take();
         match (role, state) {
             (Role::Cancelled, _) => self.cancel(now),
-            _ if was_asked_to => self.restart_after(Duration::ZERO, now),
+            _ if restart == Some(Restart::Asked) => self.restart_after(Duration::ZERO, now),
+            _ if restart == Some(Restart::Unhealthy) => self.apply_policy(policy, now),
             (Role::Finite, Some(RunState::Exited(Exit::Code(0)))) => self.die(now),
             (_, Some(RunState::Refused(Refusal { lasting: true, .. }))) => {
                 self.fail("another try on this node would fail in the same way".to_owned(), now);
@@ -181,6 +218,7 @@ impl TaskFacts {
         &mut self,
         order: Order,
         task: &Task,
+        group: &TaskGroup,
         seen: &Seen,
         subject: impl FnOnce() -> Subject,
         plan: &mut Plan,
@@ -220,10 +258,13 @@ impl TaskFacts {
                 plan.kill(&task.name)
             }
             Stage::Running => {
-                let is_due = matches!(order, Order::Stop { at } if plan.reached(at));
-                if is_orphan || is_due || (self.is_restart_wanted && !is_stop) {
+                let due = match order {
+                    Order::Stop { at } => Some(if is_orphan { now } else { at }),
+                    _ => self.restart_due(task, group, is_orphan, now),
+                };
+                if due.is_some_and(|at| plan.reached(at)) {
                     self.signal(task, plan);
-                } else if !task.templates.is_empty() && !seen.tended {
+                } else if needs_tending(task, group) && !seen.tended && !is_orphan {
                     plan.actions.push(Action::Tend { subject: subject(), task: task.name.clone() });
                 }
             }
@@ -232,6 +273,29 @@ impl TaskFacts {
                     plan.kill(&task.name);
                 }
             }
+        }
+    }
+
+    /// When to signal a task that is to run again. Its services go first.
+    fn restart_due(
+        &mut self,
+        task: &Task,
+        group: &TaskGroup,
+        is_orphan: bool,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        if self.restart.is_none() && !is_orphan {
+            None
+        } else if !group.serves_through(task) {
+            Some(now)
+        } else if is_orphan {
+            Some(self.withdraw(Withdrawal::Restart, now))
+        } else {
+            Some(
+                self.withdraw(Withdrawal::Restart, now)
+                    + group.shutdown_delay.to_std()
+                    + task.shutdown_delay.to_std(),
+            )
         }
     }
 
@@ -304,4 +368,9 @@ impl TaskFacts {
         self.stage = Stage::Dead;
         (self.status.phase, self.status.finished_at) = (TaskPhase::Dead, Some(now));
     }
+}
+
+/// A container or a task in a bridge network has a name server, and a proxy has routes.
+fn needs_tending(task: &Task, group: &TaskGroup) -> bool {
+    !task.templates.is_empty() || group.bridge().is_some() || Driver::of(task) == Some(Driver::Docker)
 }

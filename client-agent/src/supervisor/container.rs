@@ -31,6 +31,7 @@ pub(super) fn supervise(launch: &Launch, container: &Container, mut journal: Jou
     let stage = match runtime.block_on(start(launch, container, &docker)) {
         Err(cause) => Stage::Refused(Refusal::passing(cause)),
         Ok((logs, output)) => {
+            journal.address = runtime.block_on(docker.address_of(&container.id));
             let _ = journal.note(Stage::Contained);
             super::end_handshake();
             Stage::Exited(runtime.block_on(follow(&docker, &container.id, logs, output)))

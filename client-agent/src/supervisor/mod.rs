@@ -50,11 +50,12 @@ pub(crate) const COMMAND: &str = "supervise-task";
 /// How often leftovers are looked for again, since a grandchild's adoption raises no signal.
 const SWEEP_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
-/// Becomes a supervisor or runs an errand, and never returns, if this process was started for that.
+/// Becomes a supervisor or a proxy, or runs an errand, and never returns, if this process was started for that.
 ///
 /// Call it first in `main`, before any thread, runtime or argument parser exists.
 pub fn main_if_asked() {
     crate::errand::main_if_asked();
+    crate::proxy::main_if_asked();
     if env::args_os().nth(1).as_deref() != Some(OsStr::new(COMMAND)) {
         return;
     }

@@ -6,6 +6,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
+    net::IpAddr,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -30,6 +31,8 @@ pub(crate) struct Status {
     pub cleared: bool,
     /// The id of the run's container, if it has one.
     pub container: Option<String>,
+    /// The address of that container, if it has its own.
+    pub address: Option<IpAddr>,
     boot: String,
 }
 
@@ -69,6 +72,7 @@ pub(super) struct Journal {
     path: PathBuf,
     run: u32,
     container: Option<String>,
+    pub address: Option<IpAddr>,
 }
 
 impl Journal {
@@ -86,7 +90,7 @@ impl Journal {
             if file.metadata()?.len() > 0 {
                 file.set_len(0)?;
             }
-            let mut journal = Self { file, path: path.to_owned(), run, container };
+            let mut journal = Self { file, path: path.to_owned(), run, container, address: None };
             journal.note(Stage::Starting)?;
             Ok(Some(journal))
         };
@@ -106,8 +110,14 @@ impl Journal {
     }
 
     fn append(&mut self, stage: Stage, cleared: bool) -> io::Result<()> {
-        let status =
-            Status { run: self.run, stage, cleared, container: self.container.clone(), boot: BOOT.clone() };
+        let status = Status {
+            run: self.run,
+            stage,
+            cleared,
+            container: self.container.clone(),
+            address: self.address,
+            boot: BOOT.clone(),
+        };
         let entry = record::encode(&status).map_err(io::Error::other)?;
         let length = u32::try_from(entry.len()).map_err(io::Error::other)?;
         self.file.write_all(&[&length.to_le_bytes()[..], &entry].concat())
@@ -150,6 +160,7 @@ mod tests {
                 stage,
                 cleared: false,
                 container: None,
+                address: None,
                 boot: "earlier".into(),
             })
             .unwrap();

@@ -17,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(crate) use self::lookups::{Line, look_up};
+pub(crate) use self::lookups::{Line, certify, look_up};
 use self::{
     link::{Fault, Link},
     session::Standing,

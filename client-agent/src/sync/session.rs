@@ -169,12 +169,16 @@ impl Session<'_> {
         let mut outbox = self.remote.outbox.subscribe();
         loop {
             let (mut sent, mut reports, mut bytes) = (Vec::new(), Vec::new(), 0);
+            let mut withdrawals = Vec::new();
             if let Ok(waiting) = outbox.wait_for(|waiting| !waiting.is_empty()).await {
                 for report in waiting.values() {
                     let body = record::encode(report)?;
                     bytes += body.len();
                     sent.push((report.id, report.sequence));
                     reports.push(body.into());
+                    if report.tasks.values().any(|task| task.withdrawn.is_some()) {
+                        withdrawals.push(report.clone());
+                    }
                     if bytes >= REPORT_BATCH_BYTES {
                         break;
                     }
@@ -182,6 +186,9 @@ impl Session<'_> {
             }
             let request = pb::ReportRequest { caller: self.caller.clone(), reports };
             within(CALL_LIMIT, self.link.client().report(request)).await?;
+            for report in withdrawals {
+                self.remote.tell(move |engine| engine.committed(&report));
+            }
             self.remote.outbox.send_if_modified(|waiting: &mut Outbox| {
                 for (id, sequence) in sent {
                     if waiting.get(&id).is_some_and(|report| report.sequence == sequence) {

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
-use drover_jobspec::runtime::{AllocId, ClusterId, Epoch, Incarnation, Index, NodeId, SpecKey, Version};
+use drover_jobspec::{
+    Job,
+    runtime::{AllocId, ClusterId, Epoch, Incarnation, Index, NodeId, SpecKey, Version},
+};
 use drover_proto::{agent as pb, record};
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -46,7 +49,7 @@ pub(super) fn fetch(caller: Option<pb::Caller>, fetch: &Fetch) -> pb::FetchReque
 pub(super) fn fetched(answer: pb::FetchResponse) -> Result<Fetched, Fault> {
     let spec = |spec: &pb::Spec| {
         let key = spec.key.map(|key| SpecKey { job: Incarnation(key.job), version: Version(key.version) })?;
-        Some((key, Arc::new(readable(&spec.job)?)))
+        Some((key, Arc::new(readable(&spec.job).map(Job::with_proxies)?)))
     };
     Ok(Fetched {
         assignments: answer.assignments.iter().filter_map(|body| readable(body)).collect(),

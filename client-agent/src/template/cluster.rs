@@ -36,21 +36,25 @@ pub(super) fn call(name: &str, given: Arguments<'_>, world: &World) -> Outcome {
                 _ => Value::Nil,
             }
         }
-        "nomadServices" | "services" => match world.find(Query::Services)? {
-            Some(Finding::Services(all)) => list(
-                all.iter()
-                    .map(|(name, tags)| map([("Name", name.as_str().into()), ("Tags", list(tags.clone()))])),
-            ),
-            _ => Value::Nil,
-        },
+        "nomadServices" | "services" => {
+            match world.find(if name == "services" { Query::DiscoverAll } else { Query::Services })? {
+                Some(Finding::Services(all)) => {
+                    list(all.iter().map(|(name, tags)| {
+                        map([("Name", name.as_str().into()), ("Tags", list(tags.clone()))])
+                    }))
+                }
+                _ => Value::Nil,
+            }
+        }
         "nomadService" if given.0.len() == 3 => {
             // Rendezvous hashing: each caller keeps its choice while the instances come and go.
-            let (key, (name, mut found)) = (given.text(1)?, instances(given.text(2)?, world)?);
+            let (key, (name, mut found)) =
+                (given.text(1)?, instances(given.text(2)?, Query::Service, world)?);
             found.sort_by_cached_key(|it| Sha256::digest(format!("{key}/{}", it.id)));
             list(found.iter().take(given.count(0)?).map(|it| instance(name, it, &it.node)))
         }
         "nomadService" => {
-            let (name, found) = instances(given.text(0)?, world)?;
+            let (name, found) = instances(given.text(0)?, Query::Service, world)?;
             list(found.iter().map(|it| instance(name, it, &it.node)))
         }
         "service" => {
@@ -59,9 +63,9 @@ pub(super) fn call(name: &str, given: Arguments<'_>, world: &World) -> Outcome {
                 .split_once('|')
                 .unwrap_or((given.text(0)?, given.text(1).unwrap_or("passing")));
             let is_wanted = |it: &&&Endpoint| {
-                filter.split(',').any(|wanted| ["any", status(it)].contains(&wanted.trim()))
+                filter.split(',').any(|wanted| ["any", it.health.as_str()].contains(&wanted.trim()))
             };
-            let (name, found) = instances(query, world)?;
+            let (name, found) = instances(query, Query::Discover, world)?;
             list(found.iter().filter(is_wanted).map(|it| instance(name, it, &it.node_name)))
         }
         _ => return Ok(None),
@@ -79,17 +83,17 @@ fn path<'a>(written: &'a str, world: &World) -> Result<&'a str, String> {
 }
 
 /// Reads `[tag.]name[@datacenter][~near]`.
-fn instances<'a>(query: &'a str, world: &'a World) -> Result<(&'a str, Vec<&'a Endpoint>), String> {
+fn instances<'a>(
+    query: &'a str,
+    ask: fn(String) -> Query,
+    world: &'a World,
+) -> Result<(&'a str, Vec<&'a Endpoint>), String> {
     let query = query.split(['@', '~']).next().unwrap_or_default();
     let (tag, name) = query.rsplit_once('.').map_or((None, query), |(tag, name)| (Some(tag), name));
-    let Some(Finding::Service(all)) = world.find(Query::Service(name.to_owned()))? else {
+    let Some(Finding::Service(all)) = world.find(ask(name.to_owned()))? else {
         return Ok((name, Vec::new()));
     };
     Ok((name, all.iter().filter(|it| tag.is_none_or(|tag| it.tags.iter().any(|own| own == tag))).collect()))
-}
-
-fn status(endpoint: &Endpoint) -> &'static str {
-    if endpoint.passing { "passing" } else { "critical" }
 }
 
 fn instance(name: &str, it: &Endpoint, node: &str) -> Value {
@@ -103,10 +107,11 @@ fn instance(name: &str, it: &Endpoint, node: &str) -> Value {
         ("Datacenter", &it.datacenter),
         ("JobID", &it.job),
         ("AllocID", &it.allocation),
-        ("Status", status(it)),
+        ("Status", it.health.as_str()),
     ];
-    map(texts
-        .into_iter()
-        .map(|(key, text)| (key, text.into()))
-        .chain([("Port", Value::Int(it.port.into())), ("Tags", list(it.tags.clone()))]))
+    map(texts.into_iter().map(|(key, text)| (key, text.into())).chain([
+        ("Port", Value::Int(it.port.into())),
+        ("Tags", list(it.tags.clone())),
+        ("ServiceMeta", map(it.meta.clone())),
+    ]))
 }

@@ -1,34 +1,30 @@
-use drover_jobspec::runtime::{Endpoint, Finding, Query};
+use drover_jobspec::runtime::{CheckState, Endpoint, Finding, Query};
 
 use super::*;
 
-fn endpoint(port: u16, tag: &str, passing: bool) -> Endpoint {
-    let text = String::new;
+fn endpoint(port: u16, tag: &str, health: CheckState) -> Endpoint {
     Endpoint {
         id: port.to_string(),
-        allocation: text(),
-        job: text(),
-        node: text(),
-        node_name: text(),
-        node_address: text(),
-        datacenter: text(),
         address: "10.0.0.1".into(),
         port,
         tags: vec![tag.into()],
-        passing,
+        health,
+        ..Endpoint::default()
     }
 }
 
 fn world() -> Arc<World> {
     let items = [("user".into(), "ann".into()), ("word".into(), "a\"b".into())].into();
+    let db = Finding::Service(vec![
+        endpoint(1, "main", CheckState::Passing),
+        endpoint(2, "spare", CheckState::Critical),
+    ]);
     let findings = vec![
         (Query::Variable("nomad/jobs/web".into()), Finding::Variable(Some(items))),
         (Query::Variable("nomad/jobs".into()), Finding::Variable(None)),
         (Query::Variable("other".into()), Finding::Forbidden(vec!["nomad/jobs".into()])),
-        (
-            Query::Service("db".into()),
-            Finding::Service(vec![endpoint(1, "main", true), endpoint(2, "spare", false)]),
-        ),
+        (Query::Service("db".into()), db.clone()),
+        (Query::Discover("db".into()), db),
     ];
     Arc::new(World::new(
         [("A".into(), "7".into())].into(),

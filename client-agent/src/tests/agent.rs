@@ -8,8 +8,8 @@ use std::{
 use drover_jobspec::{
     Check, CheckType, GoDuration, Job, JobType, Service, Task, TaskGroup,
     runtime::{
-        AllocId, Assignment, BoundPort, Desired, Exit, Incarnation, Index, Placement, Progress, Report,
-        SpecKey, TaskEventKind, Version,
+        AllocId, Assignment, BoundPort, CheckState, Desired, Exit, Incarnation, Index, Placement, Progress,
+        Report, SpecKey, TaskEventKind, Version,
     },
 };
 use drover_proto::agent::{self as pb, answer_chunk::Body, question::Kind};
@@ -245,11 +245,11 @@ fn an_http_check_passes_once_the_task_answers_well() {
         let head: Vec<_> =
             BufReader::new(&stream).lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
         assert_eq!(head[0], "GET /web HTTP/1.1");
-        assert!(node.reports(|_| true).passing.is_empty());
+        assert!(node.reports(|_| true).checks.values().all(|state| *state == CheckState::Critical));
         let body = "x".repeat(4000);
         stream.write_all(format!("HTTP/1.1 {status} Words\r\n\r\n{body}").as_bytes()).unwrap();
     }
-    node.reports(|report| report.passing.len() == 1);
+    node.reports(|report| report.checks.values().eq([&CheckState::Passing]));
     node.ask(1, Kind::Checks(pb::ReadChecks { alloc_id: id_bytes() }));
     let [Body::Checks(checks)] = &node.answer(1)[..] else { panic!() };
     assert_eq!((checks.results[0].status_code, checks.results[0].output.len()), (200, 3072));

@@ -117,6 +117,10 @@ impl Agents for Server {
         Err(Status::unimplemented("it has no variables"))
     }
 
+    async fn certify(&self, _: Request<pb::CertifyRequest>) -> Reply<pb::CertifyResponse> {
+        Err(Status::unimplemented("it has no authority"))
+    }
+
     async fn listen(&self, _: Request<pb::ListenRequest>) -> Reply<Self::ListenStream> {
         let (listener, calls) = tokio::sync::mpsc::channel(8);
         self.0.send_modify(|state| state.listener = Some(listener));

@@ -98,8 +98,8 @@ pub(super) fn of_meta(old: Lineage, new: Lineage) -> Impact {
 
 /// A service changes in place, but its proxy is a process.
 pub(super) fn of_mesh(old: &TaskGroup, new: &TaskGroup) -> Impact {
-    fn proxies(group: &TaskGroup) -> impl Iterator<Item = (&String, &crate::Connect)> {
-        group.services.iter().filter_map(|service| Some((&service.port_label, service.connect.as_deref()?)))
+    fn proxies(group: &TaskGroup) -> impl Iterator<Item = (&String, &String, &crate::Connect)> {
+        group.services.iter().filter_map(|it| Some((&it.name, &it.port_label, it.connect.as_deref()?)))
     }
     if proxies(old).eq(proxies(new)) { Impact::Nothing } else { Impact::Replace }
 }

@@ -61,17 +61,24 @@ impl TaskGroup {
         }
     }
 
-    /// Every port of one allocation: the group's, then those in its tasks' `resources`.
+    /// Every port of one allocation: the group's, those in its tasks' `resources`, and its proxy's.
     ///
     /// Validation makes sure that no two share a label.
     pub fn ports(&self) -> impl Iterator<Item = PortRequest<'_>> {
         let of_tasks = self.tasks.iter().flat_map(|task| &task.resources.networks);
-        self.networks.iter().chain(of_tasks).flat_map(Network::ports)
+        self.networks.iter().chain(of_tasks).flat_map(Network::ports).chain(self.proxy_port())
     }
 
     /// The `network` block that gives each allocation a network namespace of its own, if one does.
     pub fn bridge(&self) -> Option<&Network> {
         self.networks.first().filter(|network| network.mode == "bridge")
+    }
+
+    /// Whether any service is out of use while this task is down. See [`Service::is_backed`].
+    pub fn serves_through(&self, task: &Task) -> bool {
+        let needs =
+            |it: &Service| self.task(&it.task_name).map_or(task.hook().is_none(), |it| it.name == task.name);
+        task.is_proxy() || !task.services.is_empty() || self.services.iter().any(needs)
     }
 
     /// The group's services, then each task's, with the task that owns it.

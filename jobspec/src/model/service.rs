@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Connect, GoDuration, Identity, Labels};
-use crate::runtime::CheckKey;
+use super::{Connect, GoDuration, Identity, Labels, Task, TaskGroup};
+use crate::runtime::{CheckKey, TaskPhase, TaskStatus};
 
 choices! {
     pub enum Provider {
@@ -16,6 +16,17 @@ choices! {
         Tcp = "tcp",
         Grpc = "grpc",
         Script = "script",
+    }
+
+    /// Which of an allocation's addresses a service or a check means.
+    pub enum AddressMode {
+        Auto = "auto",
+        Host = "host",
+        /// A container's own.
+        Driver = "driver",
+        /// That of the allocation's network.
+        Alloc = "alloc",
+        AllocIpv6 = "alloc_ipv6",
     }
 
     /// Whether a deployment waits for a check to pass.
@@ -37,7 +48,7 @@ blocks! {
         enable_tag_override: bool as "EnableTagOverride";
         /// A port's label, or a number when `address` is set. Empty for no port.
         port_label: String as "PortLabel" in "port";
-        address_mode: String as "AddressMode" = "auto".into();
+        address_mode: AddressMode as "AddressMode" = AddressMode::Auto;
         /// Empty for the node's address.
         address: String as "Address";
         tagged_addresses: Labels as "TaggedAddresses";
@@ -59,7 +70,8 @@ blocks! {
         check_type: CheckType as "Type" in "type";
         /// Empty for the service's port.
         port_label: String as "PortLabel" in "port";
-        address_mode: String as "AddressMode";
+        /// Empty for the host.
+        address_mode: AddressMode as "AddressMode";
         advertise: String as "Advertise";
         interval: GoDuration as "Interval";
         timeout: GoDuration as "Timeout";
@@ -112,5 +124,21 @@ impl Service {
             };
             CheckKey { task: task.map(str::to_owned), service: self.name.clone(), check }
         })
+    }
+
+    /// Whether the tasks behind it run, and none is about to be signalled.
+    pub fn is_backed<'a>(
+        &self,
+        owner: Option<&Task>,
+        group: &TaskGroup,
+        status: impl Fn(&str) -> Option<&'a TaskStatus>,
+    ) -> bool {
+        let runs = |task: &Task| status(&task.name).is_some_and(|it| it.phase == TaskPhase::Running);
+        let stays = |task: &Task| status(&task.name).is_none_or(|it| it.withdrawn.is_none());
+        if let Some(owner) = owner {
+            return runs(owner) && stays(owner);
+        }
+        let mut main = group.tasks.iter().filter(|task| task.hook().is_none());
+        main.clone().any(runs) && group.task(&self.task_name).map_or_else(|| main.all(stays), stays)
     }
 }

@@ -5,8 +5,8 @@ use std::{
     net::{IpAddr, SocketAddr},
 };
 
-use super::{Fingerprint, NodeId, Placement};
-use crate::{Job, Labels, Service, Task};
+use super::{Fingerprint, Location, NodeId, Placement};
+use crate::{Job, Labels, Service, Task, TaskGroup, Upstream};
 
 /// How much one text may grow. Linux takes no argument or variable longer than this.
 const MAX_GROWTH_BYTES: usize = 128 << 10;
@@ -157,6 +157,9 @@ impl Environment {
             self.set(&format!("NOMAD_META_{}", name.to_uppercase()), &value);
             self.set(&format!("NOMAD_META_{name}"), value);
         }
+        for upstream in job.group(&placement.group).into_iter().flat_map(TaskGroup::upstreams) {
+            self.set_upstream(upstream);
+        }
         if let Some(task) = task {
             self.set_env(&task.env, &mut allowance);
         }
@@ -175,6 +178,15 @@ impl Environment {
             self.set(&format!("NOMAD_PORT_{label}"), port.to.unwrap_or(port.value));
             self.set(&format!("NOMAD_ALLOC_PORT_{label}"), port.to.unwrap_or(port.value));
         }
+    }
+
+    fn set_upstream(&mut self, upstream: &Upstream) {
+        let (name, host) =
+            (self.interpolate(&upstream.destination_name), self.interpolate(upstream.bind_address()));
+        self.set(&format!("NOMAD_UPSTREAM_IP_{name}"), &host);
+        self.set(&format!("NOMAD_UPSTREAM_PORT_{name}"), upstream.local_bind_port);
+        let port = upstream.local_bind_port.try_into().ok();
+        self.set(&format!("NOMAD_UPSTREAM_ADDR_{name}"), Location { host, port });
     }
 
     /// One entry of `env` may use another, one level deep, but never itself.

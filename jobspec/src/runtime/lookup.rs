@@ -1,10 +1,13 @@
-//! What a task's templates ask of the servers, and what they are told.
+//! What a task's templates, resolver and proxy ask of the servers, and what they are told.
+
+use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 
+use super::CheckState;
 use crate::Labels;
 
-/// Each is about the task's own namespace.
+/// Each is about the task's own namespace, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Query {
     Variable(String),
@@ -12,6 +15,10 @@ pub enum Query {
     Variables(String),
     Service(String),
     Services,
+    /// A service as Consul would find it: in any case, and with the `consul` provider in any namespace.
+    Discover(String),
+    /// Every service that `Discover` could find.
+    DiscoverAll,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,7 +33,7 @@ pub enum Finding {
 }
 
 /// One instance of a service.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
     pub id: String,
     pub allocation: String,
@@ -38,5 +45,15 @@ pub struct Endpoint {
     pub address: String,
     pub port: u16,
     pub tags: Vec<String>,
-    pub passing: bool,
+    pub meta: Labels,
+    pub weight: u16,
+    pub health: CheckState,
+    /// Where its proxy listens, if it is in the mesh.
+    pub proxy: Option<SocketAddr>,
+}
+
+impl Endpoint {
+    pub fn is_healthy(&self) -> bool {
+        self.health == CheckState::Passing
+    }
 }

@@ -7,6 +7,7 @@ mod assignment;
 mod environment;
 mod fingerprint;
 mod ids;
+mod location;
 mod lookup;
 mod report;
 mod time;
@@ -15,9 +16,10 @@ pub use assignment::{Assignment, BoundPort, Desired, Placement, SpecKey, Success
 pub use environment::{Environment, Folders};
 pub use fingerprint::{Fingerprint, HostVolume, PortRange, PortRangeError, Room};
 pub use ids::{AllocId, ClusterId, DeploymentId, Epoch, EvalId, Incarnation, Index, NodeId, Version};
+pub use location::{Location, Locator};
 pub use lookup::{Endpoint, Finding, Query};
 pub use report::{
-    CheckKey, Exit, Health, Progress, Report, Sequence, Step, TaskEvent, TaskEventKind, TaskPhase,
-    TaskStatus, Verdict,
+    CheckKey, CheckState, Exit, Health, Progress, Report, Sequence, Step, TaskEvent, TaskEventKind,
+    TaskPhase, TaskStatus, Verdict, Withdrawal,
 };
 pub use time::Timestamp;

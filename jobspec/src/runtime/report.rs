@@ -1,9 +1,6 @@
 //! What is so of one allocation. Only its agent writes these.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +13,11 @@ pub struct Report {
     pub sequence: Sequence,
     pub progress: Progress,
     pub tasks: BTreeMap<String, TaskStatus>,
-    pub passing: BTreeSet<CheckKey>,
+    /// A check that is left out is critical.
+    pub checks: BTreeMap<CheckKey, CheckState>,
+    /// That of its own network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<IpAddr>,
     pub verdict: Option<Verdict>,
     /// The step that a stop waits on, in words, once it has taken longer than it should.
     pub overdue: Option<String>,
@@ -51,6 +52,20 @@ pub struct TaskStatus {
     pub last_restart: Option<Timestamp>,
     /// The newest [`TaskStatus::MAX_EVENTS`], oldest first.
     pub events: Vec<TaskEvent>,
+    /// That of its container.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<IpAddr>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Withdrawal>,
+}
+
+/// Why an agent wants a task's services out of the catalogue before it signals the task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Withdrawal {
+    /// Until its next run has started.
+    Restart,
+    /// Its allocation is ending, unasked.
+    End,
 }
 
 impl TaskStatus {
@@ -133,6 +148,30 @@ pub struct CheckKey {
     pub task: Option<String>,
     pub service: String,
     pub check: String,
+}
+
+/// From best to worst, so the greatest of a service's checks is the state of the service.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum CheckState {
+    Passing,
+    Warning,
+    #[default]
+    Critical,
+}
+
+impl CheckState {
+    /// Consul's word for it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passing => "passing",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+
+    pub fn named(word: &str) -> Option<Self> {
+        [Self::Passing, Self::Warning, Self::Critical].into_iter().find(|state| state.as_str() == word)
+    }
 }
 
 /// An agent's answer to an allocation's probation.

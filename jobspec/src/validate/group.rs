@@ -61,10 +61,16 @@ impl Checker<'_> {
         let of_job = job.constraints.len() + job.affinities.len() + job.spreads.len();
         let own = group.constraints.len() + group.affinities.len() + group.spreads.len();
         let tags = group.all_services().flat_map(|(_, it)| it.tags.iter().chain(&it.canary_tags));
+        let meta = group.all_services().flat_map(|(_, it)| it.meta.iter().chain(&it.canary_meta));
+        let meta = meta.flat_map(|(key, value)| [key, value]);
         for (what, size, limit) in [
             ("constraints, affinities and spreads", of_tasks.sum::<usize>() + of_job + own, MAX_RULES),
             ("services", group.all_services().count(), MAX_SERVICES),
-            ("bytes of tags", tags.map(|tag| tag.len() + 1).sum(), MAX_TAG_BYTES),
+            (
+                "bytes of tags and service meta",
+                tags.chain(meta).map(|tag| tag.len() + 1).sum(),
+                MAX_TAG_BYTES,
+            ),
             ("ports", group.ports().count(), MAX_MEMBERS),
         ] {
             if size > limit {

@@ -2,6 +2,7 @@
 
 mod group;
 mod job;
+mod mesh;
 mod network;
 mod place;
 mod policy;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Checker, Place};
 use crate::{
-    Check, CheckType, Diagnostic, GoDuration, OnUpdate, Provider, Service, TaskGroup,
-    diagnostic::did_you_mean,
+    AddressMode, Check, CheckType, Diagnostic, Driver, GoDuration, OnUpdate, Provider, Service, Task,
+    TaskGroup, diagnostic::did_you_mean,
 };
 
 const MIN_CHECK_TIME: GoDuration = GoDuration::from_secs(1);
@@ -28,12 +28,15 @@ impl Checker<'_> {
         };
         self.services_of(at, &group.services, &around);
         self.each(at, "Services", &group.services, |this, at, service| {
-            this.service_of_group(at, service, group)
+            this.service_of_group(at, service);
+            this.addresses(at, service, None, group);
         });
+        self.mesh(at, group);
         self.each(at, "Tasks", &group.tasks, |this, at, task| {
             this.services_of(at, &task.services, &around);
             this.each(at, "Services", &task.services, |this, at, service| {
-                this.service_of_task(at, service, &around)
+                this.service_of_task(at, service, &around);
+                this.addresses(at, service, Some(task), group);
             });
         });
     }
@@ -48,9 +51,9 @@ impl Checker<'_> {
         }
     }
 
-    fn service_of_group(&mut self, at: Place, service: &Service, group: &TaskGroup) {
+    fn service_of_group(&mut self, at: Place, service: &Service) {
         self.require(
-            service.address_mode != "driver",
+            service.address_mode != AddressMode::Driver,
             at.field("AddressMode"),
             "\"driver\" is only for a task's service",
         );
@@ -62,25 +65,12 @@ impl Checker<'_> {
                 "a script check needs a `task` to run in",
             );
         });
-        let Some(connect) = &service.connect else { return };
-        let at = at.field("Connect");
-        let roles = [connect.native, connect.sidecar_service.is_some(), connect.gateway.is_some()];
-        self.require(
-            roles.iter().filter(|is| **is).count() == 1,
-            at,
-            "set one of `native`, `sidecar_service` and `gateway`",
-        );
-        self.require(
-            connect.native || group.networks.len() == 1,
-            at,
-            "a proxy needs the group to have one `network`",
-        );
     }
 
     fn service_of_task(&mut self, at: Place, service: &Service, around: &Around) {
         let label = &service.port_label;
-        let takes_number =
-            !service.address.is_empty() || !matches!(service.address_mode.as_str(), "auto" | "host");
+        let takes_number = !service.address.is_empty()
+            || !matches!(service.address_mode, AddressMode::Auto | AddressMode::Host);
         if !(label.is_empty()
             || around.ports.contains(label.as_str())
             || takes_number && label.parse::<u16>().is_ok())
@@ -91,6 +81,36 @@ impl Checker<'_> {
         for (index, check) in service.checks.iter().enumerate().filter(|(_, check)| !check.name.is_empty()) {
             self.require(names.insert(&check.name), at.item("Checks", index), "this is defined twice");
         }
+    }
+
+    /// A mode must name an address that the allocation will have.
+    fn addresses(&mut self, at: Place, service: &Service, owner: Option<&Task>, group: &TaskGroup) {
+        let is_bridged = group.bridge().is_some();
+        let is_contained = owner.is_some_and(|task| {
+            let mode = task.config.get("network_mode").and_then(|mode| mode.as_str());
+            Driver::of(task) == Some(Driver::Docker) && !matches!(mode, Some("host" | "none"))
+        });
+        let verify = |this: &mut Self, at: Place, mode: &AddressMode| {
+            let (exists, message) = match mode {
+                AddressMode::Alloc => {
+                    (is_bridged, "\"alloc\" needs `mode = \"bridge\"` in the group's `network`")
+                }
+                AddressMode::Driver => (
+                    is_bridged || is_contained,
+                    "\"driver\" needs a container with a network of its own: use \"host\"",
+                ),
+                _ => return,
+            };
+            this.needs(exists, at.field("AddressMode"), message);
+        };
+        verify(self, at, &service.address_mode);
+        self.each(at, "Checks", &service.checks, |this, at, check| {
+            if check.check_type != CheckType::Script {
+                verify(this, at, &check.address_mode);
+                let message = "`expose` needs `mode = \"bridge\"` in the group's `network`";
+                this.needs(is_bridged || !check.expose, at.field("Expose"), message);
+            }
+        });
     }
 
     fn service(&mut self, at: Place, service: &Service, around: &Around) {
@@ -104,12 +124,8 @@ impl Checker<'_> {
             "the services of one group must all have the same `provider`",
         );
         self.one_of(at.field("OnUpdate"), service.on_update.as_str(), OnUpdate::WORDS);
-        self.one_of(
-            at.field("AddressMode"),
-            &service.address_mode,
-            &["auto", "host", "driver", "alloc", "alloc_ipv6"],
-        );
-        let is_auto = service.address.is_empty() || service.address_mode == "auto";
+        self.one_of(at.field("AddressMode"), service.address_mode.as_str(), AddressMode::WORDS);
+        let is_auto = service.address.is_empty() || service.address_mode == AddressMode::Auto;
         self.require(is_auto, at.field("AddressMode"), "with an `address`, `address_mode` must be \"auto\"");
         let is_known = service.task_name.is_empty() || around.tasks.contains(service.task_name.as_str());
         self.needs(is_known, at.field("TaskName"), "the group has no task of this name");
@@ -142,7 +158,7 @@ impl Checker<'_> {
         self.one_of(at.field("OnUpdate"), check.on_update.as_str(), OnUpdate::WORDS);
         self.one_of(
             at.field("AddressMode"),
-            &check.address_mode,
+            check.address_mode.as_str(),
             &["", "host", "driver", "alloc", "alloc_ipv6"],
         );
         self.one_of(
@@ -152,6 +168,11 @@ impl Checker<'_> {
         );
         for (field, time) in [("Interval", check.interval), ("Timeout", check.timeout)] {
             self.at_least(at.field(field), time, MIN_CHECK_TIME);
+        }
+        let is_known = check.task_name.is_empty() || around.tasks.contains(check.task_name.as_str());
+        self.needs(is_known, at.field("TaskName"), "the group has no task of this name");
+        if let Some(restart) = &check.check_restart {
+            self.at_least(at.field("CheckRestart").field("Limit"), restart.limit, 0);
         }
         if check.check_type == CheckType::Script {
             return self.given(at.field("Command"), &check.command);

@@ -103,6 +103,56 @@ fn what_cannot_run_is_refused_by_name_once_and_is_not_an_error() {
     assert_says(&found.refusals, "read them with `nomadVar`");
 }
 
+fn meshed(mode: &str, connect: &str) -> String {
+    file(
+        "",
+        &format!("network {{ mode = {mode:?} }}\nservice {{\nname = \"web\"\nconnect {{\n{connect}\n}}\n}}"),
+        "",
+    )
+}
+
+fn proxied(proxy: &str) -> String {
+    meshed("bridge", &format!("sidecar_service {{\nproxy {{\n{proxy}\n}}\n}}"))
+}
+
+const UPSTREAM: &str = "upstreams {\ndestination_name = \"db\"\nlocal_bind_port = 5432\n}\n";
+
+#[test]
+fn a_sidecar_runs_and_what_only_envoy_or_consul_could_do_is_refused_by_name() {
+    assert_eq!(found(&proxied(UPSTREAM)), Validation::default());
+    let sized = found(&meshed("bridge", "sidecar_service {}\nsidecar_task {\nresources { cpu = 50 }\n}"));
+    assert!(sized.is_runnable() && !sized.warnings.is_empty());
+    for (text, feature) in [
+        (meshed("bridge", "native = true"), "Connect native"),
+        (meshed("bridge", "gateway {\nproxy {}\nmesh {}\n}"), "Connect gateways"),
+        (
+            meshed("bridge", "sidecar_service {}\nsidecar_task {\nconfig { image = \"envoy\" }\n}"),
+            "Envoy settings",
+        ),
+        (proxied("config { protocol = \"http\" }"), "Envoy settings"),
+        (proxied("transparent_proxy {}"), "transparent proxying"),
+        (proxied(&UPSTREAM.replace('}', "mesh_gateway { mode = \"local\" }\n}")), "Connect gateways"),
+    ] {
+        assert_eq!(features(&found(&text).refusals), [feature], "{text}");
+    }
+}
+
+#[test]
+fn a_proxy_or_an_address_that_could_not_work_is_an_error() {
+    for (text, words) in [
+        (meshed("host", "sidecar_service {}"), "a proxy needs `mode = \"bridge\"`"),
+        (proxied(&UPSTREAM.repeat(2)), "the same `local_bind_port`"),
+        (proxied(&UPSTREAM.replace("5432", "70000")), "from 1 to 65535"),
+        (proxied(&UPSTREAM.replace("db", "*")), "the name of a service"),
+        (proxied("local_service_address = \"db.example\""), "an IP address"),
+        (proxied("").replace("\"t\"", "\"connect-proxy\""), "give yours another name"),
+        (file("", "service { address_mode = \"alloc\" }", ""), "\"alloc\" needs `mode"),
+        (file("", "", "service { address_mode = \"driver\" }"), "needs a container"),
+    ] {
+        assert_says(&found(&text).errors, words);
+    }
+}
+
 #[test]
 fn an_identity_is_refused_once_a_task_could_use_it() {
     for identity in ["identity { env = true }", "identity { name = \"vault\" }"] {
@@ -112,9 +162,13 @@ fn an_identity_is_refused_once_a_task_could_use_it() {
 
 #[test]
 fn a_setting_that_changes_nothing_is_warned_of() {
-    let found = found(&file("region = \"west\"", "service {}", "resources { memory_max = 500 }"));
+    let found = found(&file(
+        "region = \"west\"",
+        "service { enable_tag_override = true }",
+        "resources { memory_max = 500 }",
+    ));
     assert!(found.is_runnable());
-    assert_eq!(features(&found.warnings), ["region", "provider = \"consul\"", "memory_max"]);
+    assert_eq!(features(&found.warnings), ["region", "a service's Consul settings", "memory_max"]);
 }
 
 #[test]
@@ -122,7 +176,7 @@ fn what_servers_hold_for_each_allocation_is_limited() {
     let rules = "constraint {\nattribute = \"a\"\nvalue = \"b\"\n}\n".repeat(130);
     assert_says(&found(&file(&rules, &rules, "")).errors, "260 constraints, affinities and spreads are past");
     let tagged = format!("service {{\ntags = [\"{}\"]\n}}", "x".repeat(70_000));
-    assert_says(&found(&file("", &tagged, "")).errors, "bytes of tags are past the limit");
+    assert_says(&found(&file("", &tagged, "")).errors, "bytes of tags and service meta are past the limit");
 }
 
 #[test]

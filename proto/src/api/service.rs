@@ -1,5 +1,7 @@
 //! The service catalogue, and the checks behind it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::CheckStatus;
@@ -37,6 +39,9 @@ pub struct ServiceRegistration {
     pub tags: Vec<String>,
     pub address: String,
     pub port: u16,
+    /// `passing`, `warning` or `critical`. Nomad has neither this nor `meta`.
+    pub health: String,
+    pub meta: BTreeMap<String, String>,
     pub create_index: u64,
     pub modify_index: u64,
 }

@@ -6,6 +6,7 @@
 
 mod body;
 mod error;
+mod filter;
 mod layers;
 mod listener;
 mod page;

@@ -47,8 +47,7 @@ impl<S: Sync> FromRequestParts<S> for Params {
         let Query(pairs) = Query::try_from_uri(&parts.uri).map_err(ApiError::bad_request)?;
         let params = Self(pairs);
         for (name, advice) in UNSUPPORTED {
-            // The list of jobs knows a few filters, and refuses the rest itself.
-            if params.text(name).is_some() && (name, parts.uri.path()) != ("filter", "/v1/jobs") {
+            if params.text(name).is_some() && !(name == "filter" && is_filtered(parts.uri.path())) {
                 let message = format!("Drover does not support the `{name}` parameter: {advice}");
                 return Err(ApiError::bad_request(message));
             }
@@ -72,6 +71,14 @@ impl Params {
     /// An empty value counts as none.
     pub(super) fn text(&self, name: &str) -> Option<&str> {
         self.raw(name).filter(|value| !value.is_empty())
+    }
+
+    /// For a parameter that may be given several times.
+    pub(super) fn texts(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .filter(move |(key, value)| key == name && !value.is_empty())
+            .map(|(_, value)| value.as_str())
     }
 
     pub(super) fn required(&self, name: &str) -> Result<&str, ApiError> {
@@ -119,6 +126,12 @@ impl Params {
             Scope::All => Err(invalid("namespace", "*", "only lists span namespaces, so name one")),
         }
     }
+}
+
+/// The list of jobs knows a few filters, and refuses the rest itself.
+fn is_filtered(path: &str) -> bool {
+    let starts = ["/v1/service/", "/v1/catalog/service", "/v1/health/"];
+    path == "/v1/jobs" || starts.iter().any(|start| path.starts_with(start))
 }
 
 pub(super) fn invalid(name: &str, value: &str, why: impl Display) -> ApiError {

@@ -1,6 +1,6 @@
 //! Reads of the state, which may be stale and may wait for a change.
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
 use axum::{
     extract::FromRequestParts,
@@ -17,7 +17,7 @@ use super::{
     params::Params,
     reply::{self, Answer},
 };
-use crate::cluster::Consistency;
+use crate::{cluster::Consistency, raft::Topic};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(600);
@@ -52,6 +52,7 @@ pub(super) struct Read {
     /// `?index=`: wait until the answer's index is above this.
     after: Index,
     wait: Duration,
+    topic: Topic,
 }
 
 impl FromRequestParts<Api> for Read {
@@ -65,12 +66,18 @@ impl FromRequestParts<Api> for Read {
             consistency: params.consistency()?,
             after: Index(params.parse("index")?.unwrap_or(0)),
             wait: wait.unwrap_or(DEFAULT_WAIT).min(MAX_WAIT),
+            topic: Topic::Anything,
             params,
         })
     }
 }
 
 impl Read {
+    /// Spares it a look at every state in which only other services have changed.
+    pub(super) fn about_service(self, name: &str) -> Self {
+        Self { topic: Topic::service(name), ..self }
+    }
+
     /// Waits for the subject to change, then answers from that state.
     pub(super) async fn answer(
         self,
@@ -116,7 +123,9 @@ impl Read {
     async fn next_state(&self, seen: Index, deadline: Instant) -> Result<State, ApiError> {
         let cluster = &self.api.cluster;
         loop {
-            let next = timeout_at(deadline.min(Instant::now() + LEADER_CHECK), cluster.state_after(seen));
+            let next =
+                cluster.replica().feed.state_about(slice::from_ref(&self.topic), |it| it.index() > seen);
+            let next = timeout_at(deadline.min(Instant::now() + LEADER_CHECK), next);
             match self.api.stop.run_until_cancelled(next).await.ok_or_else(ApiError::stopping)? {
                 Ok(state) => return Ok(state),
                 Err(_) if Instant::now() < deadline && cluster.leader().is_some() => {}

@@ -7,6 +7,7 @@ use std::{
 
 use drover_jobspec::runtime::NodeId;
 use drover_state::{Changes, State};
+use futures_util::future::select_all;
 use tokio::sync::{broadcast, watch};
 
 use crate::lock;
@@ -17,8 +18,24 @@ const BACKLOG: usize = 4096;
 pub(crate) struct Feed {
     state: watch::Sender<State>,
     changes: broadcast::Sender<Arc<Changes>>,
-    /// An entry lives while someone watches that node.
-    nodes: Mutex<HashMap<NodeId, watch::Sender<()>>>,
+    /// An entry lives while someone watches that topic.
+    topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
+}
+
+/// What a watcher wants to be woken for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Topic {
+    Anything,
+    /// A node or its allocations.
+    Node(NodeId),
+    /// By its name in lower case.
+    Service(String),
+}
+
+impl Topic {
+    pub(crate) fn service(name: &str) -> Self {
+        Self::Service(name.to_ascii_lowercase())
+    }
 }
 
 impl Default for Feed {
@@ -26,7 +43,7 @@ impl Default for Feed {
         Self {
             state: watch::Sender::default(),
             changes: broadcast::Sender::new(BACKLOG),
-            nodes: Mutex::default(),
+            topics: Mutex::default(),
         }
     }
 }
@@ -48,9 +65,9 @@ impl Feed {
         self.changes.subscribe()
     }
 
-    /// Like [`Self::state_when`], but looks again only when `node` or its allocations change.
-    pub(crate) async fn node_state_when(&self, node: NodeId, wanted: impl Fn(&State) -> bool) -> State {
-        let mut watcher = NodeWatcher::new(self, node);
+    /// Like [`Self::state_when`], but looks again only when one of `topics` changes.
+    pub(crate) async fn state_about(&self, topics: &[Topic], wanted: impl Fn(&State) -> bool) -> State {
+        let mut watcher = Watcher::new(self, topics);
         loop {
             let state = self.state();
             if wanted(&state) {
@@ -64,8 +81,10 @@ impl Feed {
 
     pub(super) fn publish(&self, state: State, changes: Changes) {
         self.state.send_replace(state);
-        let watched = lock(&self.nodes);
-        changes.nodes.iter().filter_map(|node| watched.get(node)).for_each(|node| node.send_replace(()));
+        let (nodes, services) = (changes.nodes.iter().copied(), changes.services.iter().cloned());
+        let topics = nodes.map(Topic::Node).chain(services.map(Topic::Service)).chain([Topic::Anything]);
+        let watched = lock(&self.topics);
+        topics.filter_map(|topic| watched.get(&topic)).for_each(|topic| topic.send_replace(()));
         drop(watched);
         // Only a leader listens.
         self.changes.send(Arc::new(changes)).ok();
@@ -74,35 +93,41 @@ impl Feed {
     /// Publishes a state from a snapshot, in which anything may have changed.
     pub(super) fn replace(&self, state: State) {
         self.state.send_replace(state);
-        lock(&self.nodes).values().for_each(|node| node.send_replace(()));
+        lock(&self.topics).values().for_each(|topic| topic.send_replace(()));
     }
 }
 
-struct NodeWatcher<'a> {
+struct Watcher<'a> {
     feed: &'a Feed,
-    node: NodeId,
-    /// `None` only while it is dropped.
-    signal: Option<watch::Receiver<()>>,
+    topics: &'a [Topic],
+    signals: Vec<watch::Receiver<()>>,
 }
 
-impl<'a> NodeWatcher<'a> {
-    fn new(feed: &'a Feed, node: NodeId) -> Self {
-        Self { feed, node, signal: Some(lock(&feed.nodes).entry(node).or_default().subscribe()) }
+impl<'a> Watcher<'a> {
+    fn new(feed: &'a Feed, topics: &'a [Topic]) -> Self {
+        let mut watched = lock(&feed.topics);
+        let signals =
+            topics.iter().map(|topic| watched.entry(topic.clone()).or_default().subscribe()).collect();
+        Self { feed, topics, signals }
     }
 
     async fn changed(&mut self) {
-        if let Some(signal) = &mut self.signal {
-            signal.changed().await.ok();
+        if self.signals.is_empty() {
+            return std::future::pending().await;
         }
+        // It can't fail, since a sender stays while it has a receiver.
+        let _ = select_all(self.signals.iter_mut().map(|signal| Box::pin(signal.changed()))).await;
     }
 }
 
-impl Drop for NodeWatcher<'_> {
+impl Drop for Watcher<'_> {
     fn drop(&mut self) {
-        let mut watched = lock(&self.feed.nodes);
-        self.signal = None;
-        if watched.get(&self.node).is_some_and(watch::Sender::is_closed) {
-            watched.remove(&self.node);
+        let mut watched = lock(&self.feed.topics);
+        self.signals.clear();
+        for topic in self.topics {
+            if watched.get(topic).is_some_and(watch::Sender::is_closed) {
+                watched.remove(topic);
+            }
         }
     }
 }

@@ -25,7 +25,7 @@ use drover_storage::Database;
 use openraft::{SnapshotPolicy, type_config::alias};
 
 pub(crate) use self::{
-    feed::Feed,
+    feed::{Feed, Topic},
     identity::Identity,
     log::WriterThread,
     snapshot::{Snapshots, TRANSFER_DEADLINE},

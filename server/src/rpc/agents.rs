@@ -14,7 +14,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{page, read_id, read_record, reports::Reports, write_id, write_record};
-use crate::cluster::{Cluster, Consistency, Unavailable};
+use crate::{
+    authority::{self, PublicKey},
+    cluster::{Cluster, Consistency, Unavailable},
+    raft::Topic,
+};
 
 pub(super) const LONGEST_WATCH: Duration = Duration::from_secs(600);
 /// Every server keeps every node's fingerprint in memory.
@@ -71,10 +75,11 @@ impl Agents for AgentsService {
                 || !state.node(node).is_some_and(|node| node.is_ready() && seen(node))
         };
         let wait = Duration::from_millis(wait_ms.into()).min(LONGEST_WATCH);
+        let topics = [Topic::Node(node)];
         // Every arm only waits. The last two send the agent to a server that can tell it more.
         let state = tokio::select! {
             biased;
-            news = timeout(wait, feed.node_state_when(node, has_news)) => news.unwrap_or_else(|_| feed.state()),
+            news = timeout(wait, feed.state_about(&topics, has_news)) => news.unwrap_or_else(|_| feed.state()),
             () = self.cluster.cut_off() => return Err(Unavailable::NoQuorum.into()),
             () = self.stop.cancelled() => return Err(Status::unavailable("this server is stopping")),
         };
@@ -130,10 +135,11 @@ impl Agents for AgentsService {
         let index =
             |state: &State| queries.iter().map(|it| state.index_of(&asker, it)).fold(Index(1), Ord::max);
         let wait = Duration::from_millis(wait_ms.into()).min(LONGEST_WATCH);
+        let topics: Vec<_> = queries.iter().map(topic).collect();
         // Every arm only waits.
         let state = tokio::select! {
             biased;
-            news = timeout(wait, feed.state_when(|state| index(state) > Index(after_index))) => {
+            news = timeout(wait, feed.state_about(&topics, |state| index(state) > Index(after_index))) => {
                 news.unwrap_or_else(|_| feed.state())
             }
             () = self.cluster.cut_off() => return Err(Unavailable::NoQuorum.into()),
@@ -143,6 +149,26 @@ impl Agents for AgentsService {
         Ok(Response::new(agent::LookUpResponse {
             index: index(&state).0,
             findings: write_record(&findings)?,
+        }))
+    }
+
+    async fn certify(&self, request: Request<agent::CertifyRequest>) -> Reply<agent::CertifyResponse> {
+        let agent::CertifyRequest { caller, alloc_id, public_key } = request.into_inner();
+        let key = PublicKey::read(&public_key)
+            .ok_or_else(|| Status::invalid_argument("the key is no P-256 point"))?;
+        let id = read_id(&alloc_id)?;
+        let names = {
+            let state = self.cluster.read(Consistency::Linearizable).await?;
+            let node = identify(caller, &state)?;
+            let own = state.allocation(id).filter(|allocation| allocation.node == node);
+            own.and_then(|it| state.mesh_names(it))
+                .ok_or_else(|| Status::permission_denied("the node runs no such proxy"))?
+        };
+        let root = authority::establish(&self.cluster).await?;
+        Ok(Response::new(agent::CertifyResponse {
+            certificate: authority::certify(&root, id, names, &key, crate::now())?.into(),
+            authority: root.certificate.into(),
+            lifetime_seconds: authority::LIFETIME.as_secs().try_into().unwrap_or(u32::MAX),
         }))
     }
 
@@ -176,6 +202,22 @@ fn identify(caller: Option<Caller>, state: &State) -> Result<NodeId, Status> {
         }
     }
     read_id(&node_id)
+}
+
+fn topic(query: &Query) -> Topic {
+    match query {
+        Query::Service(name) | Query::Discover(name) => Topic::service(name),
+        Query::Variable(_) | Query::Variables(_) | Query::Services | Query::DiscoverAll => Topic::Anything,
+    }
+}
+
+impl From<authority::Error> for Status {
+    fn from(error: authority::Error) -> Self {
+        match error {
+            authority::Error::Write(error) => error.into(),
+            authority::Error::Signing(_) => Self::internal(error.to_string()),
+        }
+    }
 }
 
 fn view(state: &State) -> agent::View {

@@ -60,7 +60,8 @@ async fn an_agent_on_a_follower_hears_of_its_work_and_reports_on_it() {
         sequence: Sequence { boot: 1, count: 1 },
         progress: Progress::Running,
         tasks: Default::default(),
-        passing: Default::default(),
+        checks: Default::default(),
+        address: None,
         verdict: None,
         overdue: None,
     };

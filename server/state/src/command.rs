@@ -11,7 +11,7 @@ use drover_jobspec::{
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Garbage, JobName, Plan, VariableName};
+use crate::{Authority, Garbage, JobName, Plan, VariableName};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -38,6 +38,8 @@ pub enum Command {
     Found {
         cluster: ClusterId,
     },
+    /// Only the first one counts.
+    EstablishAuthority(Arc<Authority>),
     PutNamespace {
         name: String,
         description: String,
@@ -154,6 +156,7 @@ impl Command {
             | Self::Steer { .. }
             | Self::PurgeNode { .. } => true,
             Self::Found { .. }
+            | Self::EstablishAuthority(_)
             | Self::RegisterNode { .. }
             | Self::MarkDown(_)
             | Self::Report(_)

@@ -9,6 +9,7 @@
 mod apply;
 mod command;
 mod derived;
+mod discovery;
 mod garbage;
 mod invariants;
 mod lookups;
@@ -24,6 +25,7 @@ mod upgrades;
 
 pub use command::{Command, DrainRequest, Entry, NodeReports, RequestKey, Silence, Steering, Urgency};
 pub use derived::{Area, Instance, Listing, ServiceName, Socket, Usage};
+pub use discovery::tags_by_service;
 pub use garbage::{Ages, Garbage};
 pub use invariants::Violation;
 pub use lookups::Asker;

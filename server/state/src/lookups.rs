@@ -1,10 +1,11 @@
-//! Answers what a task's templates ask, as far as the task may know.
+//! Answers what a task's templates, resolver and proxy ask, as far as the task may know.
 
-use std::collections::BTreeSet;
+use drover_jobspec::{
+    mesh_name,
+    runtime::{Environment, Finding, Index, Query},
+};
 
-use drover_jobspec::runtime::{Endpoint, Finding, Index, Query};
-
-use crate::{Allocation, Instance, Listing, ServiceName, State, VariableName};
+use crate::{Allocation, Instance, Listing, ServiceName, State, VariableName, tags_by_service};
 
 /// One task of one allocation.
 pub struct Asker {
@@ -17,7 +18,7 @@ impl State {
     /// `None` if the allocation has ended, or has no such task.
     pub fn asker(&self, allocation: &Allocation, task: &str) -> Option<Asker> {
         let (job, group) = self.group_spec(allocation).filter(|_| !allocation.has_ended())?;
-        group.task(task)?;
+        group.task_names().find(|name| *name == task)?;
         // A child reads its parent's variables.
         let record = self.job(allocation.spec.job)?;
         let owner = std::iter::successors(Some(record), |job| self.job(job.parent?)).last()?;
@@ -37,7 +38,8 @@ impl State {
             }
             Query::Variables(_) => tables.variables,
             Query::Service(name) => self.service(&asker.service(name)).map_or(tables.unlisted, |it| it.index),
-            Query::Services => tables.services,
+            Query::Discover(name) => self.discovery_index(name).unwrap_or(tables.unlisted),
+            Query::Services | Query::DiscoverAll => tables.services,
         }
     }
 
@@ -52,45 +54,36 @@ impl State {
                 Finding::Variables(found.cloned().collect())
             }
             Query::Service(name) => {
-                let instances = self.service(&asker.service(name)).into_iter().flat_map(Listing::instances);
-                Finding::Service(instances.filter_map(|instance| self.endpoint(instance)).collect())
+                self.endpoints(self.service(&asker.service(name)).into_iter().flat_map(Listing::instances))
             }
+            Query::Discover(name) => self.endpoints(self.discover(&asker.namespace, name)),
             Query::Services => {
-                let tags = |listing: &Listing| {
-                    Vec::from_iter(
-                        listing.instances().flat_map(|it| it.tags.clone()).collect::<BTreeSet<_>>(),
-                    )
-                };
                 let own = self.services().filter(|(name, _)| name.namespace == asker.namespace);
-                Finding::Services(own.map(|(name, listing)| (name.name.clone(), tags(listing))).collect())
+                summary(own.flat_map(|(_, listing)| listing.instances()))
             }
+            Query::DiscoverAll => summary(self.discover_all(&asker.namespace)),
         }
     }
 
-    /// Nomad's id for an instance.
-    pub fn instance_id(&self, instance: &Instance) -> Option<String> {
-        let Instance { allocation, task, service, port_label, .. } = instance;
-        let group = &self.allocation(*allocation)?.placement.group;
-        let owner = task.clone().unwrap_or_else(|| format!("group-{group}"));
-        Some(format!("_nomad-task-{allocation}-{owner}-{}-{port_label}", service.name))
+    /// The names for which an allocation's proxy may have a certificate.
+    pub fn mesh_names(&self, allocation: &Allocation) -> Option<Vec<String>> {
+        let (job, group) = self.group_spec(allocation).filter(|_| !allocation.has_ended())?;
+        let node = self.node(allocation.node)?;
+        let environment = Environment::new(job, &allocation.placement, None, node.id, &node.fingerprint);
+        let meshed = group.services.iter().filter(|service| service.sidecar().is_some());
+        group.has_proxy().then(|| meshed.filter_map(|it| mesh_name(&environment.service_name(it))).collect())
     }
 
-    fn endpoint(&self, instance: &Instance) -> Option<Endpoint> {
-        let host = &self.node(instance.node)?.fingerprint;
-        Some(Endpoint {
-            id: self.instance_id(instance)?,
-            allocation: instance.allocation.to_string(),
-            job: self.job(self.allocation(instance.allocation)?.spec.job)?.name.id.clone(),
-            node: instance.node.to_string(),
-            node_name: host.name.clone(),
-            node_address: host.address.to_string(),
-            datacenter: host.datacenter.clone(),
-            address: instance.address.clone(),
-            port: instance.port.unwrap_or(0),
-            tags: instance.tags.clone(),
-            passing: instance.passing,
-        })
+    fn endpoints<'a>(&self, instances: impl Iterator<Item = &'a Instance>) -> Finding {
+        Finding::Service(instances.filter_map(|instance| self.endpoint(instance)).collect())
     }
+}
+
+fn summary<'a>(instances: impl Iterator<Item = &'a Instance>) -> Finding {
+    let services = tags_by_service(instances).into_iter();
+    Finding::Services(
+        services.map(|(name, tags)| (name.into(), tags.into_iter().map(Into::into).collect())).collect(),
+    )
 }
 
 impl Asker {

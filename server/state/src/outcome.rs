@@ -104,6 +104,8 @@ pub struct Changes {
     pub jobs: BTreeSet<Incarnation>,
     /// Nodes whose agents have something new to hear.
     pub nodes: BTreeSet<NodeId>,
+    /// Services whose instances have changed, by their names in lower case.
+    pub services: BTreeSet<String>,
     /// Nodes on which an allocation has ended.
     pub freed: BTreeSet<NodeId>,
     /// Room that a plan had claimed was not taken after all.

@@ -1,17 +1,19 @@
 //! The state as a stream of records, and back. Only primary records are stored.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use drover_jobspec::runtime::{Index, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allocation, Header, JobRecord, Namespace, Node, Outcome, RequestKey, ServiceName, State, Variable,
+    Allocation, Authority, Header, JobRecord, Namespace, Node, Outcome, RequestKey, ServiceName, State,
+    Variable,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
     Header(Header),
+    Authority(Arc<Authority>),
     Namespace(Arc<Namespace>),
     Variable(Arc<Variable>),
     Node(Arc<Node>),
@@ -32,6 +34,7 @@ impl State {
             .chain(self.allocations.values().cloned().map(Record::Allocation))
             .chain(self.services().map(|(name, listing)| Record::Listing(name.clone(), listing.index)))
             .chain(self.receipts.iter().map(|(key, at, outcome)| Record::Receipt(key, at, outcome.clone())))
+            .chain(self.authority.clone().map(Record::Authority))
             .chain([Record::Header(self.header)])
     }
 
@@ -41,6 +44,7 @@ impl State {
         for record in records {
             match record {
                 Record::Header(header) => state.header = header,
+                Record::Authority(authority) => state.authority = Some(authority),
                 Record::Namespace(namespace) => {
                     drop(state.namespaces.insert(namespace.name.clone(), namespace))
                 }
@@ -51,14 +55,7 @@ impl State {
                 }
                 Record::Job(job) => state.restore_job(job),
                 Record::Allocation(allocation) => state.restore_allocation(allocation),
-                Record::Listing(name, index) => {
-                    state
-                        .catalog
-                        .listings
-                        .get_mut(&name)
-                        .into_iter()
-                        .for_each(|listing| listing.index = index);
-                }
+                Record::Listing(name, index) => state.catalog.stamp(&name, index),
                 Record::Receipt(key, at, outcome) => state.receipts.insert(key, at, outcome),
             }
         }
@@ -100,7 +97,7 @@ impl State {
             job.history.extend(allocation.ended.map(|ended| (ended.index, id)));
         }
         self.hosting.add(&allocation);
-        self.relist(&allocation);
+        self.relist(&allocation, &mut BTreeSet::new());
         self.allocations.insert(id, allocation);
     }
 }

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Allocation, Area, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing, Namespace,
-    Node, ServiceName, Usage, Variable, VariableName,
+    Allocation, Area, Authority, Deployment, Evaluation, Instance, JobName, JobRecord, JobStatus, Listing,
+    Namespace, Node, ServiceName, Usage, Variable, VariableName,
     derived::{Catalog, Fleet, Hosting},
     receipts::Receipts,
 };
@@ -25,6 +25,7 @@ pub struct State {
     pub(crate) jobs: OrdMap<Incarnation, Arc<JobRecord>>,
     pub(crate) allocations: OrdMap<AllocId, Arc<Allocation>>,
     pub(crate) variables: OrdMap<VariableName, Arc<Variable>>,
+    pub(crate) authority: Option<Arc<Authority>>,
     pub(crate) receipts: Receipts,
 
     // The rest follows from the above.
@@ -89,6 +90,11 @@ impl State {
 
     pub fn tables(&self) -> &Tables {
         &self.header.tables
+    }
+
+    /// `None` until a certificate is first needed.
+    pub fn authority(&self) -> Option<&Authority> {
+        self.authority.as_deref()
     }
 
     pub fn namespace(&self, name: &str) -> Option<&Namespace> {

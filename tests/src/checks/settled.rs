@@ -50,7 +50,7 @@ fn on_host(state: &State, machine: &Machine) -> Option<String> {
         if !(runs && allocation.is_wanted() && allocation.status == Status::Running) || has_poststop_run {
             return Some(format!("{id:?} is live, and not wanted and running on {name}"));
         }
-        if state.services_of(id).iter().filter(|instance| instance.passing).count()
+        if state.services_of(id).iter().filter(|instance| instance.is_healthy()).count()
             != group.all_services().count()
         {
             return Some(format!("{id:?} runs, and its services are not all listed as passing"));

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, mem, sync::Arc};
 
 use drover_agent::reconciler::{Action, Fetch, Fetched, Probe, Reconciler, Saved, View};
-use drover_jobspec::runtime::{AllocId, Fingerprint, Index, NodeId, Progress, Report, Timestamp};
+use drover_jobspec::runtime::{AllocId, CheckState, Fingerprint, Index, NodeId, Progress, Report, Timestamp};
 use drover_state::State;
 
 use super::{
@@ -65,7 +65,7 @@ pub(crate) enum Answer {
     Registered(View),
     Listed(View, Vec<(AllocId, Index)>),
     Fetched(Fetched),
-    Reported,
+    Reported(Vec<Report>),
     UnknownNode,
     TimedOut,
     ReportInDoubt,
@@ -189,14 +189,19 @@ impl Machine {
         }
         match input {
             Input::Answer(answer) => {
-                if let Answer::Registered(_) = answer {
-                    agent.reconciler.contact(time.now + TICK);
+                match &answer {
+                    Answer::Registered(_) => agent.reconciler.contact(time.now + TICK),
+                    Answer::Reported(reports) => {
+                        reports.iter().for_each(|it| agent.reconciler.committed(it, time.now))
+                    }
+                    _ => {}
                 }
                 if let Some(may_fetch) = agent.hear(answer, to.is_awaited) {
                     self.call_next(may_fetch, time);
                 }
             }
-            Input::Probed(probe, passed) => agent.reconciler.probed(&probe, passed),
+            Input::Probed(probe, true) => agent.reconciler.probed(&probe, CheckState::Passing),
+            Input::Probed(probe, false) => agent.reconciler.probed(&probe, CheckState::Critical),
             Input::Touch(id) => agent.reconciler.touch(id),
             Input::Alarm => drop(agent.alarm.take_if(|at| *at <= time.now)),
         }
@@ -301,7 +306,7 @@ impl Agent {
             }
             Answer::UnknownNode => self.is_registered = false,
             Answer::TimedOut => {}
-            Answer::Reported => return None,
+            Answer::Reported(_) => return None,
             Answer::ReportInDoubt => {
                 self.reconciler.resend();
                 return None;

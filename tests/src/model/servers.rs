@@ -175,7 +175,7 @@ impl Servers {
             Request::Report(reports) => {
                 self.request(Command::Report(vec![NodeReports { node, reports: reports.clone() }]), time)?
                     .ok();
-                Some(Answer::Reported)
+                Some(Answer::Reported(reports.clone()))
             }
             Request::Fetch(fetch) => bodies(&self.state, fetch),
             Request::Watch { .. } if time.mishap(5) => listing(&self.stale, node),

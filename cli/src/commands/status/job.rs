@@ -211,10 +211,13 @@ impl JobStatus {
     fn services(&self) -> Vec<Line> {
         let row = |service: &ServiceRegistration| {
             let address = endpoint(&service.address, service.port);
-            [service.service_name.clone(), address, short(&service.alloc_id), service.tags.join(",")]
-                .map(Line::plain)
+            let tone = if service.health == "passing" { Tone::Good } else { Tone::Warning };
+            let [name, address, allocation, tags] =
+                [service.service_name.clone(), address, short(&service.alloc_id), service.tags.join(",")]
+                    .map(Line::plain);
+            [name, address, allocation, Line::new(tone, &service.health), tags]
         };
-        table(["SERVICE", "ADDRESS", "ALLOCATION", "TAGS"], self.services.iter().map(row))
+        table(["SERVICE", "ADDRESS", "ALLOCATION", "HEALTH", "TAGS"], self.services.iter().map(row))
     }
 }
 

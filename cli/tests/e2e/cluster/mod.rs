@@ -1,7 +1,9 @@
 //! Servers, agents and tasks as real processes, harmed in the ways that leave orphans elsewhere.
 
 mod harness;
+mod yard;
 
+mod discovery;
 mod edits;
 mod escapes;
 mod founding;

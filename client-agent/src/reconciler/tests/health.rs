@@ -17,9 +17,7 @@ fn checked(health_check: HealthCheck, min_healthy_seconds: i64, on_update: OnUpd
 }
 
 fn answer(story: &mut Story, passed: bool) -> String {
-    let probe = story.probe.take().unwrap();
-    story.agent.probed(&probe, passed);
-    story.settle()
+    story.answer_probe(if passed { CheckState::Passing } else { CheckState::Critical })
 }
 
 #[test]
@@ -42,7 +40,7 @@ fn a_check_is_retried_eagerly_until_it_passes_and_only_changes_are_reported() {
     assert_eq!(answer(&mut story, true), "");
     story.wait(10.0);
     assert_eq!(answer(&mut story, false), "Running Healthy");
-    assert!(story.report().passing.is_empty());
+    assert_eq!(story.health(), Some(CheckState::Critical));
 }
 
 #[test]
@@ -87,7 +85,7 @@ fn an_update_in_place_gets_a_new_verdict_from_its_new_check_without_a_restart() 
     story.job.task_groups[0].services[0].checks[0].path = "/ready".into();
     story.assignment.spec.version = Version(1);
     assert_eq!(story.assign(probation(2)), "probe, Running");
-    story.agent.probed(&old_probe, true);
+    story.agent.probed(&old_probe, CheckState::Passing);
     assert_eq!(story.settle(), "");
     assert_eq!(answer(&mut story, true), "Running Healthy");
     assert_eq!(story.report().verdict.map(|it| it.deployment), story.assignment.probation);
@@ -101,7 +99,7 @@ fn a_check_still_passes_after_the_agent_restarts() {
     answer(&mut story, true);
     story.restart_agent();
     assert_eq!(story.hear(), "probe, Running Healthy");
-    assert_eq!(story.report().passing.len(), 1);
+    assert_eq!(story.health(), Some(CheckState::Passing));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod faults;
 mod health;
 mod running;
+mod services;
 mod stopping;
 mod workloads;
 
@@ -125,6 +126,22 @@ impl Story {
 
     fn exit(&mut self, task: &str, code: i32) -> String {
         self.change_host(task, |seen| end(seen, Exit::Code(code)))
+    }
+
+    fn answer_probe(&mut self, result: CheckState) -> String {
+        self.agent.probed(&self.probe.take().unwrap(), result);
+        self.settle()
+    }
+
+    /// The servers confirm the last report.
+    fn commit(&mut self) -> String {
+        self.agent.committed(self.report.as_ref().unwrap(), self.now);
+        self.settle()
+    }
+
+    /// The worst of the checks, as last reported.
+    fn health(&self) -> Option<CheckState> {
+        self.report().checks.values().copied().max()
     }
 
     fn restart_agent(&mut self) -> String {

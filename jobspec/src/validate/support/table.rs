@@ -17,9 +17,15 @@ const CSI: Verdict = Refused("CSI", "mount the storage on the node, and offer it
 const CONSUL_KV: Verdict =
     Refused("Consul KV", "keep the values in variables (`drover var put`), and read them with `nomadVar`");
 const IDENTITY: Verdict = NotYet("workload identity");
-const CHECK_RESTART: Verdict = NotYet("check_restart");
-const CONNECT: Verdict = NotYet("connect");
-const ADDRESS_MODES: Verdict = NotYet("address modes other than host");
+const IPV6: Verdict = NotYet("an allocation's own IPv6 address");
+const GATEWAYS: Verdict =
+    Refused("Connect gateways", "run a reverse proxy as a task, with an upstream for each service");
+const ENVOY: Verdict =
+    Refused("Envoy settings", "remove them: the built-in proxy carries plain TCP and has no settings");
+const OTHER_MESHES: Verdict = Refused(
+    "upstreams in Consul's peers, partitions, namespaces and prepared queries",
+    "name a service of this cluster in `destination_name`",
+);
 const CONSUL: Verdict = Warned("the consul block", "no effect, since Drover keeps its own catalogue");
 const SCALING: Verdict = Warned(
     "scaling policies",
@@ -67,7 +73,7 @@ pub(super) const TABLE: &[Section] = &[
         Row("artifact template volume_mount", Set, Honoured),
         Row("secret", Set, NotYet("secret blocks")),
         Row("identity", Set, Honoured),
-        Row("kind", Set, CONNECT),
+        Row("kind", Set, Refused("a task as a Connect proxy", "give the service a `sidecar_service`")),
         Row("schedule", Set, NotYet("task schedules")),
         Row("vault", Set, VAULT),
         Row("csi_plugin", Set, CSI),
@@ -92,7 +98,7 @@ pub(super) const TABLE: &[Section] = &[
         Row("cgroupns ipc_mode pid_mode userns_mode uts_mode", Set, Honoured),
         Row("cpu_hard_limit cpu_cfs_period cpuset_cpus memory_hard_limit oom_score_adj pids_limit shm_size storage_opt ulimit", Set, Honoured),
         Row("load", Set, Refused("images from a file", "push the image to a registry, or `docker load` it on the nodes")),
-        Row("advertise_ipv6_address", Set, ADDRESS_MODES),
+        Row("advertise_ipv6_address", Set, IPV6),
         Row("isolation container_exists_attempts", Set, Warned("a container's isolation and container_exists_attempts", "no effect on Linux, where leftovers are removed first")),
     ] },
     Section { block: "Resources", rows: &[
@@ -114,29 +120,57 @@ pub(super) const TABLE: &[Section] = &[
         Row("ignore_collision", Set, NotYet("ignore_collision")),
     ] },
     Section { block: "Service", rows: &[
-        Row("name port address tags canary_tags check on_update task", Set, Honoured),
-        Row("provider", Is(&["consul"]), Warned("provider = \"consul\"", "the service is listed by Drover's /v1/service, and not by Consul")),
-        Row("provider", Set, Honoured),
-        Row("address_mode", Is(&["host"]), Honoured),
-        Row("address_mode", Set, ADDRESS_MODES),
-        Row("check_restart", Set, CHECK_RESTART),
-        Row("connect kind", Set, CONNECT),
+        Row("name provider port address tags canary_tags meta canary_meta weights", Set, Honoured),
+        Row("check check_restart on_update task connect", Set, Honoured),
+        Row("address_mode", Is(&["alloc_ipv6"]), IPV6),
+        Row("address_mode", Set, Honoured),
+        Row("kind", Set, GATEWAYS),
         Row("identity", Set, IDENTITY),
-        Row("meta canary_meta tagged_addresses weights enable_tag_override cluster", Set, Warned("a service's Consul settings", "stored, and Drover's catalogue does not list them")),
+        Row("tagged_addresses enable_tag_override cluster", Set, Warned("a service's Consul settings", "no effect, since Drover keeps its own catalogue")),
     ] },
     Section { block: "Check", rows: &[
-        Row("name port interval timeout on_update method path header body task", Set, Honoured),
-        Row("type", Is(&["grpc"]), NotYet("grpc checks")),
-        Row("type", Is(&["script"]), NotYet("script checks")),
-        Row("type", Set, Honoured),
-        Row("protocol", Is(&["https"]), NotYet("https checks")),
-        Row("protocol", Set, Honoured),
-        Row("address_mode", Is(&["host"]), Honoured),
-        Row("address_mode", Set, ADDRESS_MODES),
-        Row("check_restart", Set, CHECK_RESTART),
-        Row("expose", Set, CONNECT),
-        Row("command args grpc_service grpc_use_tls tls_server_name tls_skip_verify", Set, Warned("settings of script, grpc and https checks", "no effect on an http or tcp check")),
-        Row("initial_status success_before_passing failures_before_critical failures_before_warning notes advertise", Set, Warned("a check's Consul settings", "no effect, so a check's state is that of its last result")),
+        Row("name type port interval timeout on_update task expose check_restart notes", Set, Honoured),
+        Row("protocol method path header body command args grpc_service grpc_use_tls tls_server_name tls_skip_verify", Set, Honoured),
+        Row("initial_status success_before_passing failures_before_critical failures_before_warning", Set, Honoured),
+        Row("address_mode", Is(&["alloc_ipv6"]), IPV6),
+        Row("address_mode", Set, Honoured),
+        Row("advertise", Set, Warned("a check's advertise", "no effect, so set its `address_mode`")),
+    ] },
+    Section { block: "CheckRestart", rows: &[
+        Row("limit grace ignore_warnings", Set, Honoured),
+    ] },
+    Section { block: "Weights", rows: &[
+        Row("passing warning", Set, Honoured),
+    ] },
+    Section { block: "Connect", rows: &[
+        Row("sidecar_service sidecar_task", Set, Honoured),
+        Row("native", Set, Refused("Connect native", "use a `sidecar_service`")),
+        Row("gateway", Set, GATEWAYS),
+    ] },
+    Section { block: "SidecarTask", rows: &[
+        Row("driver config env user meta volume_mount identity", Set, ENVOY),
+        Row("name resources logs kill_signal kill_timeout shutdown_delay", Set, Warned("a sidecar_task's name, resources, logs and timing", "no effect on the built-in proxy")),
+    ] },
+    Section { block: "SidecarService", rows: &[
+        Row("proxy", Set, Honoured),
+        Row("tags meta port disable_default_tcp_check", Set, Warned("a sidecar's own listing", "no effect, since the proxy is no service of its own")),
+    ] },
+    Section { block: "Proxy", rows: &[
+        Row("upstreams local_service_address local_service_port", Set, Honoured),
+        Row("config", Set, ENVOY),
+        Row("expose", Set, Refused("Envoy's exposed paths", "map the port in the group's `network`, or set `expose` in a check")),
+        Row("transparent_proxy", Set, Refused("transparent proxying", "name each service in an `upstreams` block")),
+    ] },
+    Section { block: "Upstream", rows: &[
+        Row("destination_name datacenter local_bind_address local_bind_port", Set, Honoured),
+        Row("destination_namespace", Is(&["default"]), Honoured),
+        Row("destination_namespace", Set, OTHER_MESHES),
+        Row("destination_type", Is(&["service"]), Honoured),
+        Row("destination_type", Set, OTHER_MESHES),
+        Row("destination_peer destination_partition", Set, OTHER_MESHES),
+        Row("local_bind_socket_path local_bind_socket_mode", Set, Refused("upstreams on Unix sockets", "use a `local_bind_port`")),
+        Row("mesh_gateway", Set, GATEWAYS),
+        Row("config", Set, ENVOY),
     ] },
     Section { block: "UpdateStrategy", rows: &[
         Row("max_parallel health_check min_healthy_time healthy_deadline progress_deadline", Set, Honoured),

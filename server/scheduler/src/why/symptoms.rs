@@ -2,7 +2,7 @@
 
 use drover_jobspec::{
     GoDuration,
-    runtime::{Exit, TaskEventKind, TaskPhase, TaskStatus},
+    runtime::{CheckState, Exit, TaskEventKind, TaskPhase, TaskStatus},
 };
 use drover_state::{Allocation, Observed, Role, Status};
 
@@ -87,11 +87,12 @@ impl Words<'_> {
             return Some("is starting".to_owned());
         }
         let (_, group) = self.state.group_spec(allocation)?;
-        let listed = self.state.services_of(allocation.id()).iter().filter(|instance| !instance.passing);
+        let listed = self.state.services_of(allocation.id()).iter().filter(|instance| !instance.is_healthy());
         let mut failing = listed.filter_map(|instance| {
             let (_, service) = group.all_services().nth(instance.position)?;
-            let key =
-                service.check_keys(instance.task.as_deref()).find(|key| !observed.passing.contains(key))?;
+            let key = service
+                .check_keys(instance.task.as_deref())
+                .find(|key| observed.check(key) != CheckState::Passing)?;
             Some(format!("runs, but {} of service {} is not passing", key.check, instance.service.name))
         });
         failing.next().or_else(|| self.probation(allocation))

@@ -43,8 +43,7 @@ pub(super) async fn host(api: &Api, id: AllocId, task: Option<&str>) -> Result<N
     let state = api.cluster.read(Consistency::Linearizable).await?;
     let (_, allocation) = find(&state, id)?;
     let group = state.group_spec(allocation);
-    let tasks: Vec<_> =
-        group.iter().flat_map(|(_, group)| &group.tasks).map(|task| task.name.as_str()).collect();
+    let tasks: Vec<_> = group.iter().flat_map(|(_, group)| group.task_names()).collect();
     match task.filter(|task| !tasks.contains(task)) {
         Some(task) => {
             Err(crate::http::params::invalid("task", task, format!("the allocation's tasks are {tasks:?}")))
@@ -84,7 +83,7 @@ fn check(id: String, allocation: &str, result: agent::CheckResult) -> api::Check
         status: match result.outcome() {
             Outcome::Pending => api::CheckStatus::Pending,
             Outcome::Success => api::CheckStatus::Success,
-            Outcome::Failure => api::CheckStatus::Failure,
+            Outcome::Failure | Outcome::Warning => api::CheckStatus::Failure,
         },
         task: result.task,
         service: result.service,

@@ -11,6 +11,7 @@ use crate::{
         Api,
         params::{Params, REGION},
         reply::{self, Answer},
+        view,
     },
 };
 
@@ -50,7 +51,7 @@ pub(super) async fn members(State(api): State<Api>, params: Params) -> Answer {
 }
 
 pub(super) async fn this_server(State(api): State<Api>, params: Params) -> Answer {
-    let me = api.cluster.me();
+    let (me, state) = (api.cluster.me(), api.cluster.read(Consistency::Stale).await?);
     let leader = api.cluster.leader().map(|leader| leader.address).unwrap_or_default();
     let description = json!({
         "config": {
@@ -59,6 +60,8 @@ pub(super) async fn this_server(State(api): State<Api>, params: Params) -> Answe
             "Version": { "Version": VERSION },
             "UI": { "Enabled": false, "ShowCLIHints": false },
         },
+        // Prometheus asks Consul's agent for this, by the same path.
+        "Config": { "Datacenter": view::consul::datacenters(&state).first().unwrap_or(&"dc1") },
         "member": member(&me),
         "stats": { "nomad": { "server": "true", "leader": me.leader.to_string(), "leader_addr": leader } },
     });

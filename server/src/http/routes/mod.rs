@@ -4,6 +4,7 @@ mod agents;
 mod allocations;
 mod children;
 mod cluster;
+mod consul;
 mod deployments;
 mod drains;
 mod evaluations;
@@ -75,6 +76,7 @@ pub(super) fn reads() -> Router<Api> {
         .route("/v1/vars", get(variables::list))
         .route("/v1/var/{*path}", get(variables::read))
         .route("/v1/client/inventory", get(agents::inventory))
+        .merge(consul::routes())
 }
 
 pub(super) fn writes() -> Router<Api> {

@@ -1,12 +1,16 @@
 //! The service catalogue. The state computes it, so there is nothing here to write.
 
-use axum::extract::Path;
+use axum::extract::{self, Path};
 use drover_jobspec::runtime::AllocId;
+use drover_proto::api;
 use drover_state::{Allocation, Instance, Listing, ServiceName, State};
 
 use super::{allocations, path::Id};
+use crate::Listed;
 use crate::http::{
+    Api,
     error::ApiError,
+    filter::Filter,
     page,
     params::Params,
     read::{Changed, Read},
@@ -24,17 +28,23 @@ pub(super) async fn list(read: Read) -> Answer {
     read.answer_at_length(|state| Changed::At(state.tables().services), render).await
 }
 
-pub(super) async fn read(Path(name): Path<String>, read: Read) -> Answer {
+pub(super) async fn read(api: extract::State<Api>, Path(name): Path<String>, read: Read) -> Answer {
+    let listed = read.params.parse("health")?.unwrap_or(api.cluster.config().service_health);
+    let filter = Filter::of::<api::ServiceRegistration>(&read.params)?;
     let name = ServiceName { namespace: read.params.namespace()?.to_owned(), name };
     let changed = |state: &State| {
         Changed::record(state.service(&name).map(|listing| listing.index), state.tables().unlisted)
     };
     let render = |state: &State, params: &Params| {
         let instances = state.service(&name).into_iter().flat_map(Listing::instances);
-        let position = |found: &&Instance| format!("{}x{:010}", found.allocation, found.position);
-        page::of(params, instances.collect(), position, |found| view::service::registration(state, found))
+        let instances = instances.filter(|instance| listed == Listed::Any || instance.is_healthy());
+        let shown = instances.filter_map(|it| Some((it, view::service::registration(state, it)?)));
+        let position = |(it, _): &(&Instance, _)| format!("{}x{:010}", it.allocation, it.position);
+        page::of(params, shown.filter(|(_, it)| filter.admits(it)).collect(), position, |(_, it)| {
+            Some(it.clone())
+        })
     };
-    read.answer(changed, render).await
+    read.about_service(&name.name).answer(changed, render).await
 }
 
 pub(super) async fn of_allocation(Id(id): Id<AllocId>, read: Read) -> Answer {

@@ -60,7 +60,8 @@ impl Agent {
             sequence: Sequence { boot: 1, count: self.reports },
             progress: Progress::Running,
             tasks: [("main".into(), TaskStatus { phase: TaskPhase::Running, ..Default::default() })].into(),
-            passing: [].into(),
+            checks: [].into(),
+            address: None,
             verdict: None,
             overdue: None,
         };

@@ -10,6 +10,7 @@ mod pages;
 mod rollouts;
 mod scaling;
 mod servers;
+mod services;
 
 use std::time::Duration;
 

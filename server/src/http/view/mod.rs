@@ -1,6 +1,7 @@
 //! The state's records in Nomad's shapes and words. Pure.
 
 pub(super) mod allocation;
+pub(super) mod consul;
 pub(super) mod deployment;
 pub(super) mod evaluation;
 pub(super) mod job;

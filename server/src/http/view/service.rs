@@ -18,6 +18,8 @@ pub(crate) fn registration(state: &State, instance: &Instance) -> Option<api::Se
         tags: instance.tags.clone(),
         address: instance.address.clone(),
         port: instance.port.unwrap_or(0),
+        health: instance.health.as_str().to_owned(),
+        meta: instance.meta.clone(),
         create_index: allocation.created.index.0,
         // Never past the index of an answer that holds it.
         modify_index: allocation.modified.index.min(state.service(service)?.index).0,

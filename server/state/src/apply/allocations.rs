@@ -92,7 +92,7 @@ impl Transaction<'_> {
         } else if after.stop.is_some() && before.is_some_and(Allocation::is_wanted) {
             self.edit_slot_of(&after, |slot| slot.mark_leaving(id));
         }
-        self.state.relist(&after);
+        self.state.relist(&after, &mut self.changes.services);
         self.note_wellness(&mut after);
         self.state.allocations.insert(id, Arc::new(after));
         self.state.header.tables.allocations = self.now.index;
@@ -177,7 +177,7 @@ impl Transaction<'_> {
     fn note_wellness(&mut self, allocation: &mut Allocation) {
         let migrate = self.state.group_spec(allocation).and_then(|(_, group)| group.migrate.as_ref());
         let checks_pass = migrate.is_some_and(|migrate| migrate.health_check != HealthCheck::Checks)
-            || self.state.services_of(allocation.id()).iter().all(|instance| instance.passing);
+            || self.state.services_of(allocation.id()).iter().all(|instance| instance.is_healthy());
         let is_well = allocation.status == Status::Running && checks_pass;
         if is_well != allocation.well_since.is_some() {
             allocation.well_since = is_well.then_some(self.now.at);
@@ -187,8 +187,8 @@ impl Transaction<'_> {
 }
 
 fn observe(allocation: &mut Allocation, report: Report, now: Stamp) {
-    let Report { id: _, sequence, progress, tasks, passing, verdict, overdue, ready_for } = report;
-    allocation.observed = Some(Arc::new(Observed { sequence, tasks, passing, overdue, ready_for }));
+    let Report { id: _, sequence, progress, tasks, checks, address, verdict, overdue, ready_for } = report;
+    allocation.observed = Some(Arc::new(Observed { sequence, tasks, checks, address, overdue, ready_for }));
     allocation.status = match progress {
         Progress::Pending => Status::Pending,
         Progress::Running => Status::Running,

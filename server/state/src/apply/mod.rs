@@ -68,6 +68,7 @@ impl Transaction<'_> {
     fn run(&mut self, command: Command) -> Outcome {
         match command {
             Command::Found { cluster } => self.found(cluster),
+            Command::EstablishAuthority(authority) => drop(self.state.authority.get_or_insert(authority)),
             Command::PutNamespace { name, description, meta } => self.put_namespace(name, description, meta),
             Command::DeleteNamespace { name } => self.delete_namespace(name)?,
             Command::SetVariable { name, items, check_index } => {

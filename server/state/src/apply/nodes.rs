@@ -32,7 +32,7 @@ impl Transaction<'_> {
         if self.put_node(node) {
             for allocation in self.live_on(id) {
                 // A service's text can name the node's attributes.
-                self.state.relist(&allocation);
+                self.state.relist(&allocation, &mut self.changes.services);
                 self.changes.jobs.insert(allocation.spec.job);
             }
         }

@@ -1,23 +1,22 @@
 //! The service catalogue: a function of the allocations that are wanted and running.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use drover_jobspec::{
-    Service, Task, limits,
-    runtime::{AllocId, Environment, Index, NodeId, TaskPhase},
-};
-use imbl::OrdMap;
+use drover_jobspec::runtime::{AllocId, Index};
+use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocation, State, Status};
+use crate::{Allocation, Instance, State};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Catalog {
     pub(crate) listings: OrdMap<ServiceName, Listing>,
+    /// Each listing's name, after that name in lower case. DNS knows neither case nor namespaces.
+    spellings: OrdSet<(String, ServiceName)>,
     by_allocation: OrdMap<AllocId, Arc<[Arc<Instance>]>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ServiceName {
     pub namespace: String,
     pub name: String,
@@ -26,27 +25,9 @@ pub struct ServiceName {
 /// The instances of one service; never none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
-    /// When it last changed.
+    /// When it last changed, or a namesake went.
     pub index: Index,
     instances: OrdMap<(AllocId, usize), Arc<Instance>>,
-}
-
-/// One `service` block of one allocation, with its text interpolated.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Instance {
-    pub service: ServiceName,
-    pub allocation: AllocId,
-    /// Its position among the group's `all_services`.
-    pub position: usize,
-    pub node: NodeId,
-    /// `None` for a service of the group.
-    pub task: Option<String>,
-    pub port_label: String,
-    pub address: String,
-    pub port: Option<u16>,
-    pub tags: Vec<String>,
-    /// All its checks pass, or it has none.
-    pub passing: bool,
 }
 
 impl Listing {
@@ -59,11 +40,51 @@ impl Catalog {
     pub(crate) fn instances_of(&self, allocation: AllocId) -> &[Arc<Instance>] {
         self.by_allocation.get(&allocation).map_or(&[], Arc::as_ref)
     }
+
+    /// The services of this name, in any case and any namespace.
+    pub(crate) fn namesakes(&self, name: &str) -> impl Iterator<Item = &ServiceName> + use<'_> {
+        let name = name.to_ascii_lowercase();
+        let onwards = self.spellings.range((name.clone(), ServiceName::default())..);
+        onwards.take_while(move |(other, _)| *other == name).map(|(_, service)| service)
+    }
+
+    pub(crate) fn stamp(&mut self, service: &ServiceName, index: Index) {
+        self.listings.get_mut(service).into_iter().for_each(|listing| listing.index = index);
+    }
+
+    fn insert(&mut self, instance: &Arc<Instance>, index: Index) {
+        let service = &instance.service;
+        if !self.listings.contains_key(service) {
+            self.spellings.insert((service.name.to_ascii_lowercase(), service.clone()));
+        }
+        let listing = self.listings.entry(service.clone()).or_default();
+        listing.index = index;
+        listing.instances.insert((instance.allocation, instance.position), Arc::clone(instance));
+    }
+
+    /// Returns whether it was the last of its service.
+    fn remove(&mut self, instance: &Instance, index: Index) -> bool {
+        let service = &instance.service;
+        let Some(listing) = self.listings.get_mut(service) else { return false };
+        listing.index = index;
+        listing.instances.remove(&(instance.allocation, instance.position));
+        if !listing.instances.is_empty() {
+            return false;
+        }
+        self.listings.remove(service);
+        self.spellings.remove(&(service.name.to_ascii_lowercase(), service.clone()));
+        // Whoever watches the name across namespaces must see its index rise.
+        for namesake in self.namesakes(&service.name).cloned().collect::<Vec<_>>() {
+            self.stamp(&namesake, index);
+        }
+        true
+    }
 }
 
 impl State {
-    /// Makes the catalogue agree with `allocation`. Nothing else writes to it.
-    pub(crate) fn relist(&mut self, allocation: &Allocation) {
+    /// Makes the catalogue agree with `allocation`, and notes the names that `changed`. Nothing else
+    /// writes to it.
+    pub(crate) fn relist(&mut self, allocation: &Allocation, changed: &mut BTreeSet<String>) {
         let (id, index) = (allocation.id(), self.header.index);
         let now = self.instances(allocation).unwrap_or_default();
         let before = self.catalog.instances_of(id).to_vec();
@@ -73,65 +94,22 @@ impl State {
         let (tables, catalog) = (&mut self.header.tables, &mut self.catalog);
         tables.services = index;
 
-        for gone in before.iter().filter(|instance| !now.contains(instance)) {
-            let Some(listing) = catalog.listings.get_mut(&gone.service) else { continue };
-            listing.index = index;
-            listing.instances.remove(&(id, gone.position));
-            if listing.instances.is_empty() {
-                catalog.listings.remove(&gone.service);
+        for new in now.iter().filter(|instance| !before.contains(instance)) {
+            changed.insert(new.service.name.to_ascii_lowercase());
+            catalog.insert(new, index);
+        }
+        let stays =
+            |old: &Instance| now.iter().any(|it| it.position == old.position && it.service == old.service);
+        for gone in before.iter().filter(|instance| !stays(instance)) {
+            changed.insert(gone.service.name.to_ascii_lowercase());
+            if catalog.remove(gone, index) {
                 tables.unlisted = index;
             }
-        }
-        for new in now.iter().filter(|instance| !before.contains(instance)) {
-            let listing = catalog.listings.entry(new.service.clone()).or_default();
-            listing.index = index;
-            listing.instances.insert((id, new.position), new.clone());
         }
         if now.is_empty() {
             catalog.by_allocation.remove(&id);
         } else {
             catalog.by_allocation.insert(id, now.into());
         }
-    }
-
-    fn instances(&self, allocation: &Allocation) -> Option<Vec<Arc<Instance>>> {
-        if !allocation.is_wanted() || allocation.status != Status::Running {
-            return None;
-        }
-        let placement = &allocation.placement;
-        let (job, group) = self.group_spec(allocation)?;
-        let (node, observed) = (self.node(allocation.node)?, allocation.observed.as_ref()?);
-        let runs =
-            |task: &Task| observed.tasks.get(&task.name).is_some_and(|task| task.phase == TaskPhase::Running);
-
-        let mut allowance = limits::MAX_TAG_BYTES;
-        let mut instance = |position, task: Option<&Task>, service: &Service| {
-            let environment = Environment::new(job, placement, task, node.id, &node.fingerprint);
-            let task = task.map(|task| task.name.as_str());
-            let as_canary = allocation.is_canary() && !service.canary_tags.is_empty();
-            let tags = if as_canary { &service.canary_tags } else { &service.tags };
-            let port_label = environment.interpolate(&service.port_label);
-            let bound = placement.ports.iter().find(|port| port.label == port_label);
-            Arc::new(Instance {
-                service: ServiceName {
-                    namespace: job.namespace.clone(),
-                    name: environment.service_name(service),
-                },
-                allocation: placement.id,
-                position,
-                node: node.id,
-                task: task.map(str::to_owned),
-                address: match service.address.as_str() {
-                    "" => bound.and_then(|port| port.address).unwrap_or(placement.address).to_string(),
-                    address => environment.interpolate(address),
-                },
-                port: bound.map(|port| port.value).or_else(|| port_label.parse().ok()),
-                port_label,
-                tags: tags.iter().map(|tag| environment.interpolate_within(tag, &mut allowance)).collect(),
-                passing: service.check_keys(task).all(|check| observed.passing.contains(&check)),
-            })
-        };
-        let offered = group.all_services().enumerate().filter(|(_, (task, _))| task.is_none_or(runs));
-        Some(offered.map(|(position, (task, service))| instance(position, task, service)).collect())
     }
 }

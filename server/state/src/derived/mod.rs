@@ -3,10 +3,12 @@
 mod catalog;
 mod fleet;
 mod hosting;
+mod instance;
 
 pub(crate) use catalog::Catalog;
-pub use catalog::{Instance, Listing, ServiceName};
+pub use catalog::{Listing, ServiceName};
 pub use fleet::Area;
 pub(crate) use fleet::Fleet;
 pub(crate) use hosting::Hosting;
 pub use hosting::{Socket, Usage};
+pub use instance::Instance;

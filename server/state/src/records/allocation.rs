@@ -1,11 +1,8 @@
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 use drover_jobspec::runtime::{
-    AllocId, Assignment, CheckKey, DeploymentId, Desired, EvalId, Health, Incarnation, Index, NodeId,
-    Placement, Room, Sequence, SpecKey, Successor, TaskStatus, Timestamp, Version,
+    AllocId, Assignment, CheckKey, CheckState, DeploymentId, Desired, EvalId, Health, Incarnation, Index,
+    NodeId, Placement, Room, Sequence, SpecKey, Successor, TaskStatus, Timestamp, Version,
 };
 use serde::{Deserialize, Serialize};
 
@@ -107,9 +104,16 @@ pub struct Judgement {
 pub struct Observed {
     pub sequence: Sequence,
     pub tasks: BTreeMap<String, TaskStatus>,
-    pub passing: BTreeSet<CheckKey>,
+    pub checks: BTreeMap<CheckKey, CheckState>,
+    pub address: Option<IpAddr>,
     pub overdue: Option<String>,
     pub ready_for: Option<Version>,
+}
+
+impl Observed {
+    pub fn check(&self, key: &CheckKey) -> CheckState {
+        self.checks.get(key).copied().unwrap_or_default()
+    }
 }
 
 impl Status {

@@ -1,6 +1,7 @@
 //! What the cluster knows. These are stored, so a field may be added but never changed in meaning.
 
 mod allocation;
+mod authority;
 mod deployment;
 mod evaluation;
 mod group;
@@ -12,6 +13,7 @@ mod variable;
 use std::collections::BTreeMap;
 
 pub use allocation::{Allocation, Judgement, Observed, Status, StopCause, StopOrder, Trial};
+pub use authority::Authority;
 pub use deployment::{Cancellation, Deployment, DeploymentStatus, FailureCause, GroupRollout};
 use drover_jobspec::runtime::{Index, Timestamp};
 pub use evaluation::{Evaluation, EvaluationStatus, Trigger};

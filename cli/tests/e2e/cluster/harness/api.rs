@@ -72,11 +72,13 @@ impl Cluster {
         self.get(&format!("/v1/job/{job}/deployment"))
     }
 
-    /// Every instance of every service.
+    /// Every instance of every service, healthy or not.
     pub(crate) fn catalogue(&self) -> Vec<ServiceRegistration> {
         let services =
             self.get::<Vec<NamespaceServices>>("/v1/services").into_iter().flat_map(|it| it.services);
-        services.flat_map(|it| self.get::<Vec<_>>(&format!("/v1/service/{}", it.service_name))).collect()
+        services
+            .flat_map(|it| self.get::<Vec<_>>(&format!("/v1/service/{}?health=any", it.service_name)))
+            .collect()
     }
 
     pub(crate) fn nodes(&self, status: NodeStatus) -> Vec<Node> {

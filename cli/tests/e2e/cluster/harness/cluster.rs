@@ -17,13 +17,14 @@ use super::{Link, Member, Process, Site, api, eventually, host, member::Running,
 const HTTP_PORT: u16 = 14646;
 const RPC_PORT: u16 = 14746;
 const LINK_PORT: u16 = 14846;
+const DNS_PORT: u16 = 14946;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Setup {
     pub(crate) servers: u16,
     pub(crate) agents: u16,
     pub(crate) server_flags: &'static str,
-    /// `<site>` stands for the site's folder.
+    /// `<site>` stands for the site's folder, and `<ip>` for its address.
     pub(crate) agent_flags: &'static str,
     /// Each agent reaches the first server through a [`Link`], and in no other way.
     pub(crate) links: bool,
@@ -55,7 +56,9 @@ impl Cluster {
         let peers = peers.join(",");
         let server = |n| {
             let (http, rpc) = (site.address(HTTP_PORT + n), site.address(RPC_PORT + n));
-            let flags = format!("--http {http} --rpc {rpc} --peers {peers} {}", setup.server_flags);
+            let dns = site.address(DNS_PORT + n);
+            let flags =
+                format!("--http {http} --rpc {rpc} --dns {dns} --peers {peers} {}", setup.server_flags);
             Member::new(&site, "server", format!("server{n}"), &flags)
         };
         let agent = |n| {
@@ -65,7 +68,10 @@ impl Cluster {
                 "--servers {servers} --advertise {ip} --dynamic-ports {port}-{} --raw-exec \
                  --cpu-mhz 10000 --memory-mb 10000 --disk-mb 10000 {}",
                 port + 999,
-                setup.agent_flags.replace("<site>", site.path("").to_str().unwrap())
+                setup
+                    .agent_flags
+                    .replace("<site>", site.path("").to_str().unwrap())
+                    .replace("<ip>", &ip.to_string())
             );
             Member::new(&site, "agent", format!("agent{n}"), &flags)
         };
@@ -87,6 +93,11 @@ impl Cluster {
     pub(crate) fn http(&self, server: &Member) -> SocketAddr {
         let n = (0..).zip(&self.servers).find_map(|(n, it)| (it.name == server.name).then_some(n));
         self.site.address(HTTP_PORT + n.unwrap())
+    }
+
+    /// Where the last server answers DNS.
+    pub(crate) fn dns(&self) -> SocketAddr {
+        self.site.address(DNS_PORT + self.servers.len() as u16 - 1)
     }
 
     /// Starts `drover` with these words. It knows every server's address.

@@ -24,6 +24,7 @@ pub(crate) struct Group {
 impl Group {
     pub(crate) fn new(name: &'static str, count: usize) -> Self {
         Self { name, count, release: 1, script: IDLE.to_owned(), lines: BTreeMap::new() }
+            .with("service", r#"provider = "nomad""#)
             .with("update", "max_parallel = 8")
             .with("update", r#"min_healthy_time = "0s""#)
             .with("task", r#"kill_timeout = "30s""#)
@@ -97,7 +98,6 @@ impl Group {
               service {{
                 name     = {name:?}
                 port     = "http"
-                provider = "nomad"
                 {service}
               }}
               update {{

@@ -47,7 +47,7 @@ pub(crate) fn lacks_docker() -> bool {
     skips(!answer.is_ok_and(|it| it.status.success()), "a Docker daemon")
 }
 
-fn skips(is_missing: bool, need: &str) -> bool {
+pub(crate) fn skips(is_missing: bool, need: &str) -> bool {
     if is_missing {
         assert!(env::var("CI").as_deref() != Ok("true"), "this test needs {need}, and CI skips nothing");
         // Not `eprintln!`, which is hidden for a test that passes.

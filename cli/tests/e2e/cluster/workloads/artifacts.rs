@@ -2,7 +2,7 @@
 
 use axum::{http::StatusCode, response::IntoResponse};
 
-use super::yard::{IDLE, Yard, job};
+use crate::cluster::yard::{IDLE, Yard, job};
 use crate::{
     cluster::harness::{Setup, lacks_program},
     support::mock::Mock,

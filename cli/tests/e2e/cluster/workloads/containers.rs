@@ -1,8 +1,8 @@
 //! Images, permissions, and whose containers are whose.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 
-use super::yard::{IDLE, Yard, job, template};
+use crate::cluster::yard::{IDLE, Yard, job, template};
 use crate::{
     cluster::harness::{Setup, api::is_running, eventually, found, lacks_program, settles, stays},
     support::command::{Run, drover, example},
@@ -14,15 +14,8 @@ const HTPASSWD: &str = "ann:$2b$04$Kqpaegl74.qRoxE42riLj.sXhBMSoShSsSPbSbk9dCVSN
 #[test]
 fn an_image_is_pulled_with_the_credentials_of_the_job() {
     let Some(yard) = Yard::open().filter(|_| !lacks_program("docker-registry")) else { return };
-    let (at, users) = (yard.site.address(15000), yard.site.write("users", HTPASSWD));
-    let store = yard.site.path("registry");
-    let config = format!(
-        "version: 0.1\nhttp: {{addr: '{at}'}}\nstorage: {{filesystem: {{rootdirectory: {store:?}}}}}\nauth: {{htpasswd: {{realm: r, path: {users:?}}}}}"
-    );
-    let _registry = yard.site.spawn(
-        yard.site.command("docker-registry").args(["serve", &yard.site.write("registry.yml", &config)]),
-    );
-    eventually("the registry to listen", || TcpStream::connect(at).is_ok());
+    let users = yard.site.write("users", HTPASSWD);
+    let (at, _registry) = yard.registry(&format!("auth: {{htpasswd: {{realm: r, path: {users:?}}}}}"));
     let image = format!("{at}/app:1");
     yard.import(&image);
     yard.sh(&format!("export DOCKER_CONFIG=$SITE/login; echo open | docker login -u ann --password-stdin {at} && docker push {image} && docker rmi {image}"));
@@ -119,7 +112,7 @@ fn an_undeclared_container_is_seen_and_removed_only_if_it_has_the_agents_label()
 #[test]
 fn the_example_counts_visits_in_its_redis() {
     let Some(yard) = Yard::open().filter(|_| !lacks_program("redis-server")) else { return };
-    yard.sh("it=$(command -v redis-server); cp -L $it root/bin; ldd $it | grep -o '/[^ ]*' | xargs -I{} cp -L --parents {} root");
+    yard.install("redis-server");
     let image = format!("{}-redis", yard.image);
     yard.import(&image);
     let (web, redis) = (format!("--var=web_image={}", yard.image), format!("--var=redis_image={image}"));

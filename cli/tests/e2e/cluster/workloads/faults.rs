@@ -10,8 +10,8 @@ use std::{
 use rustix::process::Signal;
 use serde_json::Value;
 
-use super::yard::{DRIVERS, IDLE, Yard, job, template};
 use crate::cluster::harness::{Setup, eventually, settles, supervisors_of, wipe};
+use crate::cluster::yard::{DRIVERS, IDLE, Yard, job, template};
 
 const BRIDGE: &str = "network {\nmode = \"bridge\"\nport \"http\" { to = 80 }\n}\n";
 

@@ -1,7 +1,7 @@
 //! What a task can see and use.
 
-use super::yard::{DRIVERS, IDLE, Yard, job};
 use crate::cluster::harness::Setup;
+use crate::cluster::yard::{DRIVERS, IDLE, Yard, job};
 
 #[test]
 fn an_exec_task_is_nobody_sees_few_processes_and_writes_only_in_its_folders() {

@@ -1,7 +1,7 @@
 //! Commands, files, signals and usage, through a server that the agent may not be talking to.
 
-use super::yard::{DRIVERS, Yard, job};
 use crate::cluster::harness::Setup;
+use crate::cluster::yard::{DRIVERS, Yard, job};
 
 #[test]
 fn every_driver_can_be_looked_into() {

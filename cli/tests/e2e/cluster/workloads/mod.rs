@@ -7,4 +7,3 @@ mod isolation;
 mod looking_in;
 mod networks;
 mod templates;
-mod yard;

@@ -1,7 +1,7 @@
 //! Bridge networks and mapped ports.
 
-use super::yard::{DRIVERS, IDLE, Yard, job};
 use crate::cluster::harness::{Setup, api::request, settles};
+use crate::cluster::yard::{DRIVERS, IDLE, Yard, job};
 
 const SERVE: &str = "cd $NOMAD_TASK_DIR; printf $NOMAD_ALLOC_ID >index.html; trap exit INT TERM; busybox httpd -f -p 8080 & wait";
 

@@ -1,7 +1,7 @@
 //! Templates, and the variables and services behind them.
 
-use super::yard::{DRIVERS, IDLE, Yard, job, template};
 use crate::cluster::harness::settles;
+use crate::cluster::yard::{DRIVERS, IDLE, Yard, job, template};
 
 const WORD: &str = r#"{{ with nomadVar "nomad/jobs/j" }}{{ .word.Value }}{{ end }}"#;
 

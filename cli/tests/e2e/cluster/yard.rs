@@ -1,6 +1,13 @@
 //! A cluster with every driver and an image to run, which ends by searching the host for leftovers.
 
-use std::{collections::BTreeSet, fs, ops::Deref, process::Command, sync::Mutex};
+use std::{
+    collections::BTreeSet,
+    fs,
+    net::{SocketAddr, TcpStream},
+    ops::Deref,
+    process::Command,
+    sync::Mutex,
+};
 
 use drover_proto::api::Allocation;
 
@@ -11,10 +18,12 @@ use crate::cluster::harness::{
 
 pub(super) const DRIVERS: [&str; 3] = ["raw_exec", "exec", "docker"];
 pub(super) const IDLE: &str = "trap exit INT TERM; sleep 600 & wait";
+/// The label of every image that a test makes.
+pub(super) const STAND_IN: &str = "drover.test";
 /// Each prints lines that name the allocation of whatever they list.
 const CENSUS: &str = r#"
     docker ps --all --no-trunc --format 'container {{.Names}} {{.Labels}}'; docker images --format 'image {{.Repository}}:{{.Tag}}'
-    ip -oneline link; nft list tables; cat /proc/self/mounts; find /sys/fs/cgroup -maxdepth 3 -type d -path '*drover*'
+    ip -oneline link; nft list tables; iptables -S; cat /proc/self/mounts; find /sys/fs/cgroup -maxdepth 3 -type d -path '*drover*'
     grep -sazoH 'NOMAD_ALLOC_ID=.*' /proc/[0-9]*/environ | tr '\0' '\n'; grep -sah -e supervise-task /proc/[0-9]*/cmdline
     find "$SITE"/agent*/allocs "$SITE"/agent*/runs -maxdepth 1; true"#;
 
@@ -52,8 +61,31 @@ impl Yard {
 
     /// Makes an image of the folder `root`, until the test ends.
     pub(super) fn import(&self, name: &str) {
+        self.import_running(name, "true");
+    }
+
+    /// The same, with a script as its command.
+    pub(super) fn import_running(&self, name: &str, script: &str) {
         self.images.0.lock().unwrap().push(name.to_owned());
-        self.sh(&format!("tar -cC root . | docker import - {name}"));
+        let command = format!("CMD {:?}", ["/bin/sh", "-c", script]);
+        self.sh(&format!("tar -cC root . | docker import -c '{command}' -c 'LABEL {STAND_IN}=1' - {name}"));
+    }
+
+    /// Puts one of the host's programs in the folder `root`, with its libraries.
+    pub(super) fn install(&self, program: &str) {
+        self.sh(&format!("it=$(command -v {program}); cp -L $it root/bin; ldd $it | grep -o '/[^ ]*' | xargs -I{{}} cp -L --parents {{}} root"));
+    }
+
+    /// A registry on the site's address, until the result is dropped. `auth` is a line of its settings.
+    pub(super) fn registry(&self, auth: &str) -> (SocketAddr, impl Sized + use<>) {
+        let (at, store) = (self.site.address(15000), self.site.path("registry"));
+        let config = format!(
+            "version: 0.1\nhttp: {{addr: '{at}'}}\nstorage: {{filesystem: {{rootdirectory: {store:?}}}}}\n{auth}"
+        );
+        let config = self.site.write("registry.yml", &config);
+        let registry = self.site.spawn(self.site.command("docker-registry").args(["serve", &config]));
+        eventually("the registry to listen", || TcpStream::connect(at).is_ok());
+        (at, registry)
     }
 
     /// Runs a script in the site's folder, and returns what it printed.
