@@ -53,7 +53,7 @@ pub(crate) async fn establish(cluster: &Cluster) -> Result<Authority, Error> {
     if let Some(authority) = cluster.read(Consistency::Stale).await?.authority() {
         return Ok(authority.clone());
     }
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let certificate = root().self_signed(&key)?.der().to_vec();
     let made = Authority { certificate, key: key.serialize_der() };
     cluster.write(Command::EstablishAuthority(Arc::new(made))).await?;

@@ -1,7 +1,6 @@
 //! Telling an allocation's proxy what to serve, who it is, and where its upstreams are.
 
 use std::{
-    collections::BTreeMap,
     io,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::PathBuf,
@@ -38,11 +37,23 @@ impl Preparation {
     pub(super) async fn prepare_proxy(&self) -> Result<Runnable, Refusal> {
         let (workload, folder) = (&self.workload, self.proxy_dir());
         papers::write(&folder, &self.plan()?).map_err(failed("write the proxy's plan"))?;
-        let _ = timeout(PATIENCE, async { tokio::join!(self.certify(), self.route(Index::default())) }).await;
+        if timeout(PATIENCE, async { tokio::join!(self.certify(), self.route(Index::default())) })
+            .await
+            .is_err()
+        {
+            self.tell(
+                Step::Driver,
+                "The servers don't answer, so its certificate and routes must follow".into(),
+            );
+        }
         Ok(Runnable::Program(Box::new(Program {
             command: "/proc/self/exe".to_owned(),
             args: vec![proxy::COMMAND.to_owned(), folder.to_string_lossy().into_owned()],
-            env: BTreeMap::from([("NOMAD_ALLOC_ID".to_owned(), workload.id().to_string())]),
+            env: workload
+                .environment(&Labels::new())
+                .variables()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
             logs: workload.logs(),
             furnishing: workload.furnishing()?,
             ..Program::default()
@@ -91,7 +102,7 @@ impl Preparation {
         if let Some(held) = papers::read::<Identity>(&folder).filter(|held| now < held.renew_at) {
             return Ok(held.renew_at.since(now));
         }
-        let key = KeyPair::generate().map_err(io::Error::other)?;
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
         let answer = sync::certify(&self.remote.line, self.workload.id(), key.public_key_raw()).await;
         let half_life = Duration::from_secs(answer.lifetime_seconds.into()) / 2;
         let (certificate, authority) = (answer.certificate.into(), answer.authority.into());

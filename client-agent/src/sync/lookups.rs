@@ -72,7 +72,10 @@ impl Line {
             tokio::select! {
                 answer = attempt => match answer {
                     Ok(answer) => return answer,
-                    Err(_) => drop(timeout(RETRY_PAUSE, sessions.changed()).await),
+                    Err(fault) => {
+                        tracing::debug!("a question to the servers must be put again: {fault}");
+                        let _ = timeout(RETRY_PAUSE, sessions.changed()).await;
+                    }
                 },
                 _ = sessions.changed() => {}
             }

@@ -108,10 +108,14 @@ impl Checker<'_> {
         if let Some(label) =
             network.ports.iter().chain(network.port_map.keys()).find(|label| !is_known(label))
         {
-            self.doomed(
-                at.field("Config"),
-                Diagnostic::error(format!("the group has no port labelled {label:?}")),
-            );
+            let finding = Diagnostic::error(format!("the group has no port labelled {label:?}"));
+            // A container in its group's bridge network publishes nothing itself.
+            let is_moot = group.bridge().is_some() && network.mode.is_none();
+            if is_moot {
+                self.warn(at.field("Config"), finding)
+            } else {
+                self.doomed(at.field("Config"), finding)
+            }
         }
     }
 

@@ -215,7 +215,10 @@ impl From<authority::Error> for Status {
     fn from(error: authority::Error) -> Self {
         match error {
             authority::Error::Write(error) => error.into(),
-            authority::Error::Signing(_) => Self::internal(error.to_string()),
+            authority::Error::Signing(_) => {
+                tracing::error!("{error}");
+                Self::internal(error.to_string())
+            }
         }
     }
 }
