@@ -20,6 +20,11 @@ fn open(server_flags: &'static str) -> Option<Yard> {
     Some(yard)
 }
 
+/// Not isolated, so that the test can find its process.
+fn web(yard: &Yard, agent: usize, in_task: &str) -> String {
+    yard.web("", in_task).replace(r#""exec""#, r#""raw_exec""#) + &on_agent(agent)
+}
+
 /// Waits until every view has the one allocation of `web` that runs, and returns its id.
 #[track_caller]
 fn await_one_everywhere(yard: &Yard) -> String {
@@ -51,7 +56,7 @@ fn task_of(yard: &Yard, id: &str) -> Option<Process> {
 fn a_service_stopped_behind_a_cut_link_leaves_every_view_and_a_late_report_brings_it_back_to_none() {
     let Some(yard) = open("") else { return };
     let restart = "restart {\nattempts = 1\ndelay = \"0s\"\n}";
-    yard.run(&job("web", &(yard.web("", restart) + &on_agent(0))));
+    yard.run(&job("web", &web(&yard, 0, restart)));
     let id = await_one_everywhere(&yard);
 
     // The restart makes the agent report "running", and the link holds that back.
@@ -77,11 +82,11 @@ fn a_service_stopped_behind_a_cut_link_leaves_every_view_and_a_late_report_bring
 #[test]
 fn a_service_replaced_while_its_node_stays_away_has_only_its_replacement_in_every_view() {
     let Some(yard) = open("--heartbeat-grace 6s") else { return };
-    yard.run(&job("web", &(yard.web("", "") + &on_agent(0))));
+    yard.run(&job("web", &web(&yard, 0, "")));
     let old = await_one_everywhere(&yard);
     yard.links[0].cut();
     yard.agents[0].kill();
-    yard.submit(&job("web", &(yard.web("", "") + &on_agent(1))));
+    yard.submit(&job("web", &web(&yard, 1, "")));
     assert_ne!(await_one_everywhere(&yard), old);
     yard.drover("gc");
     assert_ne!(await_one_everywhere(&yard), old);
@@ -99,10 +104,10 @@ fn after_a_node_was_down_for_a_moment_what_runs_is_in_every_view() {
     for (disconnect, lives) in
         [("", false), ("disconnect {\nlost_after = \"1h\"\nreplace = false\n}\n", true)]
     {
-        yard.run(&job("web", &(yard.web("", "") + &on_agent(0) + disconnect)));
+        yard.run(&job("web", &(web(&yard, 0, "") + disconnect)));
         let before = await_one_everywhere(&yard);
         yard.links[0].stall();
-        eventually("the node to be down", || !yard.nodes(NodeStatus::Down).is_empty());
+        eventually("the node to be down", || yard.nodes(NodeStatus::Ready).len() == 1);
         check_that_the_servers_list_none(&yard);
         yard.links[0].heal();
         assert_eq!(await_one_everywhere(&yard) == before, lives);
