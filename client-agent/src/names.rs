@@ -14,7 +14,7 @@ use std::{
 use drover_dns::Directory;
 use drover_jobspec::runtime::{AllocId, Endpoint, Finding, Index, Query};
 use tokio::{
-    sync::watch,
+    sync::{Semaphore, watch},
     time::{Instant, timeout},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -26,6 +26,9 @@ use crate::{
 
 /// Past this, the service that was asked about longest ago makes way.
 const MAX_WATCHED: usize = 64;
+/// Each watch holds a call open on the connection that carries the node's heartbeats. Past this many on the
+/// node, a question costs a call of its own.
+static WATCHES: Semaphore = Semaphore::const_new(2048);
 /// How long a service is watched after the last question about it.
 const MEMORY: Duration = Duration::from_secs(600);
 /// How long a first question waits for the servers.
@@ -79,8 +82,8 @@ impl Asker {
         let ((news, found), (asked_at, last_asked)) = (watch::channel(None), watch::channel(Instant::now()));
         let query = [Query::Discover(service.to_owned())];
         let watcher = tokio::spawn(async move {
-            let mut after = Index::default();
-            while last_asked.borrow().elapsed() < MEMORY {
+            let (mut after, place) = (Index::default(), WATCHES.try_acquire());
+            while after == Index::default() || (place.is_ok() && last_asked.borrow().elapsed() < MEMORY) {
                 let (index, mut findings) =
                     sync::look_up(&self.line, self.id, &self.task, &query, after).await;
                 let Some(Finding::Service(instances)) = findings.pop() else { return };

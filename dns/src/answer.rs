@@ -43,7 +43,12 @@ pub(crate) fn answer(request: &Message, query: &Query, ours: &Ours, instances: &
             let glue =
                 distinct(literals(instances)).filter_map(|it| Some(record(ours.name_of(it)?, it.into())));
             reply.additionals.extend(glue);
-            instances.iter().filter_map(|instance| server(ours, instance)).collect()
+            let mut seen = BTreeSet::new();
+            instances
+                .iter()
+                .filter(|it| seen.insert((&it.address, it.port)))
+                .filter_map(|it| server(ours, it))
+                .collect()
         }
         // A name can have an alias only if it has nothing else.
         (_, RecordType::A | RecordType::AAAA | RecordType::CNAME | RecordType::ANY)

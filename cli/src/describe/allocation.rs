@@ -100,9 +100,11 @@ pub(crate) fn label(allocation: &Allocation) -> Line {
 /// Where each port answers. A port whose label says so is written as a link.
 pub(crate) fn addresses(allocation: &Allocation) -> String {
     let ports = allocation.allocated_resources.iter().flat_map(|resources| &resources.shared.ports);
-    let addresses = ports.map(|port| match (port.label.as_str(), endpoint(&port.host_ip, port.value)) {
-        (scheme @ ("http" | "https"), endpoint) => format!("{scheme}://{endpoint}"),
-        (label, endpoint) => format!("{label}={endpoint}"),
+    let addresses = ports.filter(|port| port.label != drover_jobspec::PROXY).map(|port| {
+        match (port.label.as_str(), endpoint(&port.host_ip, port.value)) {
+            (scheme @ ("http" | "https"), endpoint) => format!("{scheme}://{endpoint}"),
+            (label, endpoint) => format!("{label}={endpoint}"),
+        }
     });
     addresses.collect::<Vec<_>>().join(" ")
 }

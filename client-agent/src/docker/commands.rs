@@ -9,13 +9,15 @@ use bollard::{
     query_parameters::ResizeExecOptions,
 };
 use futures_util::StreamExt;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
 
-use super::{Docker, Error, QUICK};
+use super::{Docker, Error, QUICK, is_inside};
 use crate::shell::{Input, Output, Session};
 
 impl Docker {
-    /// Returns its exit code. The Engine can't kill it, so if the session ends first, it only loses its input.
+    /// Returns its exit code. If this is dropped first, the command is killed.
     pub(crate) async fn execute(&self, container: &str, session: Session) -> Result<i32, Error> {
         let (Session { command, tty, mut input, output }, client, yes) =
             (session, self.client()?, Some(true));
@@ -28,6 +30,9 @@ impl Docker {
             ..Default::default()
         };
         let id = self.call(QUICK, client.create_exec(container, config)).await?.id;
+        let abandoned = CancellationToken::new();
+        let _guard = abandoned.drop_guard_ref();
+        tokio::spawn(self.clone().end_if_left(container.to_owned(), id.clone(), abandoned.clone()));
         let options = StartExecOptions { detach: false, tty, output_capacity: None };
         let StartExecResults::Attached { output: mut printed, input: mut typed } =
             self.call(QUICK, client.start_exec(&id, Some(options))).await?
@@ -73,5 +78,14 @@ impl Docker {
             }
         };
         self.call(QUICK, exit).await
+    }
+
+    /// The Engine can't kill a command, so that takes an agent that is root in the daemon's PID namespace.
+    async fn end_if_left(self, container: String, id: String, left: CancellationToken) -> Option<()> {
+        left.cancelled().await;
+        let found = self.call(QUICK, self.client().ok()?.inspect_exec(&id)).await.ok()?;
+        let pid = Pid::from_raw(found.pid.filter(|_| found.running == Some(true))?.try_into().ok()?)?;
+        // The runtime makes it the leader of a group.
+        is_inside(pid.as_raw_pid().into(), &container).then(|| kill_process_group(pid, Signal::KILL).ok())?
     }
 }

@@ -11,7 +11,7 @@ use bollard::{
 use drover_jobspec::runtime::AllocId;
 use futures_util::TryStreamExt;
 
-use super::{ALLOCATION, Docker, Error, QUICK, SLOW, labels, of_owner, unless_gone};
+use super::{ALLOCATION, Docker, Error, QUICK, SLOW, is_inside, labels, of_owner, unless_gone};
 use crate::{
     drivers::{container::bind, program::USUAL_PATH},
     host::layout::{Owner, SHARED},
@@ -75,11 +75,8 @@ impl Docker {
         };
         let Some(pid @ 1..) = found.state.and_then(|state| state.pid) else { return Ok(None) };
         let namespace = File::open(format!("/proc/{pid}/ns/net")).ok();
-        // The daemon's numbers are ours only if we share its PID namespace.
-        let is_its =
-            std::fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|text| text.contains(id));
         let apart = || Error::Refused("the agent must run in the Docker daemon's PID namespace".to_owned());
-        namespace.filter(|_| is_its).map(Some).ok_or_else(apart)
+        namespace.filter(|_| is_inside(pid, id)).map(Some).ok_or_else(apart)
     }
 
     pub(crate) async fn remove_holder(&self, owner: &Owner, id: AllocId) -> Result<(), Error> {

@@ -194,6 +194,11 @@ fn of_owner(owner: &Owner) -> HashMap<String, Vec<String>> {
     [("label".to_owned(), vec![format!("{OWNER}={owner}")])].into()
 }
 
+/// The daemon's numbers for processes are ours only if we share its PID namespace.
+fn is_inside(pid: i64, container: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|text| text.contains(container))
+}
+
 fn unless_gone(outcome: Result<(), Error>) -> Result<(), Error> {
     outcome.or_else(|error| if matches!(error, Error::NotFound(_)) { Ok(()) } else { Err(error) })
 }

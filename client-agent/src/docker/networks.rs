@@ -8,9 +8,10 @@ use super::{Docker, Error, QUICK};
 
 impl Docker {
     /// `None` for a container on another's network, or on the host's.
-    pub(crate) async fn address_of(&self, id: &str) -> Option<IpAddr> {
-        let networks = self.inspect(id).await.ok()?.network_settings?.networks?;
-        networks.into_values().filter_map(|endpoint| endpoint.ip_address?.parse().ok()).min()
+    pub(crate) async fn address_of(&self, id: &str) -> Result<Option<IpAddr>, Error> {
+        let networks =
+            self.inspect(id).await?.network_settings.and_then(|it| it.networks).unwrap_or_default();
+        Ok(networks.into_values().filter_map(|endpoint| endpoint.ip_address?.parse().ok()).min())
     }
 
     /// The device and the gateway of a network that is a bridge to the host. Other kinds have none.

@@ -5,7 +5,10 @@ use std::{fs, net::IpAddr};
 use drover_jobspec::Dns;
 
 use crate::{
-    network::{self, nameserver::Door},
+    network::{
+        self,
+        nameserver::{self, Door},
+    },
     reconciler::Refusal,
     supervisor::Bind,
     workload::Workload,
@@ -31,10 +34,13 @@ pub(super) fn files(
     fill: &dyn Fn(&str) -> String,
 ) -> Result<Vec<Bind>, Refusal> {
     let (bridge, mut files) = (workload.group().bridge(), Vec::new());
-    if bridge.is_some() && dns.servers.is_empty() && workload.node.config.task_dns {
+    let own = Door::of_allocation(&workload.node, workload.id());
+    if bridge.is_some()
+        && dns.servers.is_empty()
+        && nameserver::promised(&workload.node.layout, workload.id()).contains(&own)
+    {
         // It is the only one, since musl asks all at once, and would believe another's "no such name".
-        dns.servers
-            .push(Door::of_allocation(&workload.node, workload.id()).nameserver(workload.id()).to_string());
+        dns.servers.push(own.nameserver(workload.id()).to_string());
     }
     if bridge.is_some() || dns != Dns::default() {
         let dns = or_of_host(dns, bridge.is_some());

@@ -20,7 +20,7 @@ use tokio::{
     runtime::Handle,
     sync::{mpsc, oneshot, watch},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 pub(crate) use self::requests::Absent;
 use self::{chores::Chores, sight::Hearsay};
@@ -44,6 +44,7 @@ pub(crate) struct Engine {
     chores: Chores,
     hearsay: Hearsay,
     is_surveying: bool,
+    repair: Option<AbortOnDropHandle<()>>,
     store: Store,
     remote: Remote,
     calls: mpsc::Receiver<Call>,
@@ -110,6 +111,7 @@ impl Engine {
             chores: Chores::new(runtime.clone(), Arc::clone(host.changes())),
             hearsay: Hearsay::default(),
             is_surveying: false,
+            repair: None,
             host,
             fingerprint: Arc::new(fingerprint),
             store,
@@ -185,6 +187,7 @@ impl Engine {
             self.next_tick = now + SLOW_TICK;
             self.host.ids().into_iter().for_each(|id| self.reconciler.review(id));
             self.survey_containers();
+            self.repair_nameservers();
             self.cancel_moot_prefetches();
             self.check_results.retain(|(id, check), _| self.reconciler.is_checking(*id, check));
         }

@@ -1,9 +1,12 @@
-//! What operators and templates may ask of running tasks. An empty name stands for all of an allocation's.
+//! What operators and templates may ask of running tasks. An empty name stands for all that the job has.
 
-use drover_jobspec::runtime::{AllocId, TaskEventKind};
+use drover_jobspec::{
+    PROXY, TaskGroup,
+    runtime::{AllocId, TaskEventKind},
+};
 
 use super::Engine;
-use crate::{host::Whereabouts, workload::Workload};
+use crate::{host::Whereabouts, reconciler::Subject, workload::Workload};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Absent {
@@ -24,7 +27,7 @@ impl Engine {
 
     pub(crate) fn restart(&mut self, id: AllocId, task: &str, reason: &str) -> Result<(), Absent> {
         let now = self.clock.now();
-        self.running(id, task)?
+        self.addressed(id, task)?
             .iter()
             .for_each(|task| self.reconciler.restart(id, task, reason.to_owned(), now));
         Ok(())
@@ -41,7 +44,7 @@ impl Engine {
         signal: &str,
         reason: &str,
     ) -> Result<(), Absent> {
-        for task in self.running(id, task)? {
+        for task in self.addressed(id, task)? {
             self.signal(id, &task, signal);
             self.note(
                 id,
@@ -58,6 +61,16 @@ impl Engine {
         workload
             .zip(self.host.whereabouts(id, task).ok().flatten())
             .ok_or_else(|| Absent::NotRunning(task.to_owned()))
+    }
+
+    /// A proxy must be named, since tasks need it while they stop, and most signals would kill it.
+    fn addressed(&self, id: AllocId, task: &str) -> Result<Vec<String>, Absent> {
+        let has_proxy = |it: Subject| it.job.group(&it.placement.group).is_some_and(TaskGroup::has_proxy);
+        let mut running = self.running(id, task)?;
+        if task.is_empty() && self.reconciler.subject(id).is_some_and(has_proxy) {
+            running.retain(|name| name != PROXY);
+        }
+        Ok(running)
     }
 
     pub(crate) fn running(&self, id: AllocId, task: &str) -> Result<Vec<String>, Absent> {

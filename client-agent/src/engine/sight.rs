@@ -3,9 +3,11 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
+    sync::Arc,
 };
 
 use drover_jobspec::runtime::{AllocId, Step, TaskEventKind};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Engine,
@@ -14,6 +16,7 @@ use super::{
 use crate::{
     docker::{self, Listed},
     host::{Host, Whereabouts, layout::SHARED},
+    network::nameserver,
     reconciler::Observed,
 };
 
@@ -91,6 +94,19 @@ impl Engine {
         self.runtime.spawn(async move {
             let ids = remote.node.networked().await;
             remote.send(move |engine| ids.into_iter().for_each(|id| engine.suspect_network(id))).await;
+        });
+    }
+
+    /// Tasks have no other name server, so rules that were flushed can't wait for their next start.
+    pub(super) fn repair_nameservers(&mut self) {
+        let node = Arc::clone(&self.remote.node);
+        self.repair.take_if(|repair| repair.is_finished());
+        self.repair.get_or_insert_with(|| {
+            AbortOnDropHandle::new(self.runtime.spawn(async move {
+                if let Err(error) = nameserver::repair(&node).await {
+                    tracing::warn!("can't restore the rules that lead to tasks' name servers: {error}");
+                }
+            }))
         });
     }
 

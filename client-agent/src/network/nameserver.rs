@@ -5,7 +5,7 @@
 //! of the agent's. The socket hears only the one device that the allocation is behind.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     convert::Infallible,
     fs, io,
     net::{Ipv4Addr, SocketAddr},
@@ -14,15 +14,19 @@ use std::{
 
 use drover_dns::Sockets;
 use drover_jobspec::runtime::AllocId;
+use drover_proto::record;
+use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{firewall, label, link};
-use crate::{names::Names, workload::Node};
+use crate::{host::layout::Layout, names::Names, workload::Node};
 
 const LOOPBACK: &str = "lo";
+/// Each door that has been opened, with its port.
+const NOTES: &str = "nameservers";
 
 /// Where a task's packets reach the host.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Door {
     pub(super) device: String,
     pub(super) gateway: Ipv4Addr,
@@ -84,31 +88,69 @@ pub(crate) async fn open(node: Arc<Node>, id: AllocId, door: Door, names: Names)
     // It runs to its end even if the task is stopped meanwhile, so that no step lands after the teardown.
     let work = tokio::spawn(async move {
         let _turn = turn;
-        let key = (id, door.clone());
         if !node.nameservers.is_open(id, &door) {
-            let sockets = bind(&node, id, &door)?;
+            let sockets = bind(&node.layout, id, &door)?;
             let port = sockets.address().port();
             let _serving = AbortOnDropHandle::new(tokio::spawn(sockets.serve(names)));
-            node.nameservers.lock().insert(key.clone(), Listener { port, _serving });
+            node.nameservers.lock().insert((id, door), Listener { port, _serving });
         }
-        let doors: Vec<_> = {
-            let all = node.nameservers.lock();
-            all.iter()
-                .filter(|((owner, _), _)| *owner == id)
-                .map(|((_, door), it)| (door.clone(), it.port))
-                .collect()
-        };
-        let installed = firewall::lead_to_nameserver(&label(&node.layout, id), id, &doors).await;
-        installed.inspect_err(|_| drop(node.nameservers.lock().remove(&key)))
+        install(&node, id).await
     });
     work.await?
 }
 
+/// The doors at which tasks of the allocation have been told to ask, by this agent or one before.
+pub(crate) fn promised(layout: &Layout, id: AllocId) -> Vec<Door> {
+    notes(layout, id).into_keys().collect()
+}
+
+/// The chain of the host's own firewall that would drop what is asked at `door`, if one would.
+pub(crate) async fn barrier(door: &Door) -> io::Result<Option<String>> {
+    if door.is_loopback() { Ok(None) } else { firewall::closed_input().await }
+}
+
+/// Puts back the rules that someone has flushed, or has put others in the way of.
+pub(crate) async fn repair(node: &Node) -> io::Result<()> {
+    let ids: BTreeSet<_> = node.nameservers.lock().keys().map(|(id, _)| *id).collect();
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let is_whole = firewall::survey_nameservers().await?;
+    for id in ids.into_iter().filter(|id| !is_whole(&label(&node.layout, *id))) {
+        let _turn = node.networks.take(id).await;
+        install(node, id).await?;
+    }
+    Ok(())
+}
+
+/// The caller has the network's turn.
+async fn install(node: &Node, id: AllocId) -> io::Result<()> {
+    let doors: Vec<_> = {
+        let all = node.nameservers.lock();
+        all.iter()
+            .filter(|((owner, _), _)| *owner == id)
+            .map(|((_, door), it)| (door.clone(), it.port))
+            .collect()
+    };
+    // With none, its network has been removed meanwhile.
+    if doors.is_empty() {
+        Ok(())
+    } else {
+        firewall::lead_to_nameserver(&label(&node.layout, id), id, &doors).await
+    }
+}
+
 /// On the port of the agent before, if that is free: a resolver that is trying again still sends there.
-fn bind(node: &Node, id: AllocId, door: &Door) -> io::Result<Sockets> {
-    let note = node.layout.network_dir(id).join(format!("dns-{}", door.device));
+fn bind(layout: &Layout, id: AllocId, door: &Door) -> io::Result<Sockets> {
+    let (mut notes, folder) = (notes(layout, id), layout.network_dir(id));
     let bind = |port| Sockets::bind(SocketAddr::from((door.gateway, port)), Some(&door.device));
-    let before = fs::read_to_string(&note).ok().and_then(|port| bind(port.parse().ok()?).ok());
-    let sockets = before.map_or_else(|| bind(0), Ok)?;
-    fs::write(note, sockets.address().port().to_string()).map(|()| sockets)
+    let sockets = notes.get(door).and_then(|port| bind(*port).ok()).map_or_else(|| bind(0), Ok)?;
+    notes.insert(door.clone(), sockets.address().port());
+    let draft = folder.join(NOTES).with_extension("draft");
+    fs::write(&draft, record::encode(&notes).map_err(io::Error::other)?)?;
+    fs::rename(draft, folder.join(NOTES)).map(|()| sockets)
+}
+
+fn notes(layout: &Layout, id: AllocId) -> BTreeMap<Door, u16> {
+    record::decode(&fs::read(layout.network_dir(id).join(NOTES)).unwrap_or_default()).unwrap_or_default()
 }

@@ -11,7 +11,7 @@ pub(crate) mod tend;
 use std::{fmt::Display, fs, time::Duration};
 
 use drover_jobspec::{
-    Driver, Labels,
+    Driver, Labels, PROXY,
     runtime::{Step, TaskEventKind},
 };
 
@@ -81,7 +81,7 @@ impl Preparation {
         if self.workload.task().is_proxy() {
             return self.tend_proxy().await;
         }
-        tokio::join!(self.reopen_nameserver(), self.tend_templates());
+        tokio::join!(self.reopen_nameservers(), self.tend_templates());
     }
 
     /// Returns the container that holds the allocation's network, if one does.
@@ -94,10 +94,10 @@ impl Preparation {
             .map_err(failed("set up the allocation's network"))?;
         if network.is_new {
             let id = self.workload.id();
+            let reason = "its network was lost, and has been made again";
             self.remote
-                .with(move |engine| engine.restart(id, "", "its network was lost, and has been made again"))
-                .await
-                .ok();
+                .with(move |engine| ["", PROXY].map(|task| engine.restart(id, task, reason).ok()))
+                .await;
         }
         Ok(network.holder)
     }

@@ -21,36 +21,35 @@ impl Preparation {
     pub(super) async fn open_nameserver(&self, variables: &Labels) -> Result<Option<Ipv4Addr>, Refusal> {
         let Some(door) = self.door(variables).await? else { return Ok(None) };
         let address = door.nameserver(self.workload.id());
+        if let Some(chain) = nameserver::barrier(&door).await.map_err(failed("read the host's firewall"))? {
+            let advice = format!(
+                "Services can't be looked up by name until the host's nftables chain `{chain}` has the rule `ct status dnat accept`"
+            );
+            self.tell(Step::Driver, advice);
+            return Ok(None);
+        }
         self.open(door).await.map(|()| Some(address))
     }
 
-    /// For a task that an earlier agent started.
-    pub(super) async fn reopen_nameserver(&self) {
-        let reopen = async || match self.door(&self.rendered_variables().await.unwrap_or_default()).await? {
-            Some(door) if !self.workload.node.nameservers.is_open(self.workload.id(), &door) => {
-                self.open(door).await
+    /// For a task that an earlier agent started. It still asks where it was told to, whatever the settings now.
+    pub(super) async fn reopen_nameservers(&self) {
+        let (node, id) = (&self.workload.node, self.workload.id());
+        for door in nameserver::promised(&node.layout, id) {
+            while !node.nameservers.is_open(id, &door)
+                && let Err(Refusal { cause, .. }) = self.open(door.clone()).await
+            {
+                self.tell(Step::Driver, cause);
+                sleep(RETRY_PAUSE).await;
             }
-            _ => Ok(()),
-        };
-        while self.may_have_nameserver()
-            && let Err(Refusal { cause, lasting: false }) = reopen().await
-        {
-            self.tell(Step::Driver, cause);
-            sleep(RETRY_PAUSE).await;
         }
-    }
-
-    fn may_have_nameserver(&self) -> bool {
-        let workload = &self.workload;
-        let is_apart = workload.driver == Driver::Docker || workload.group().bridge().is_some();
-        is_apart && workload.node.config.task_dns && !workload.task().is_proxy() && network::is_possible()
     }
 
     async fn door(&self, variables: &Labels) -> Result<Option<Door>, Refusal> {
-        if !self.may_have_nameserver() {
+        let (workload, node) = (&self.workload, &*self.workload.node);
+        let is_apart = workload.driver == Driver::Docker || workload.group().bridge().is_some();
+        if !(is_apart && node.config.task_dns && network::is_possible()) {
             return Ok(None);
         }
-        let (workload, node) = (&self.workload, &*self.workload.node);
         let (environment, own) = (workload.environment(variables), Door::of_allocation(node, workload.id()));
         let docker = node.docker.as_ref().zip(node.config.docker.as_ref());
         let Some((docker, settings)) = docker.filter(|_| workload.driver == Driver::Docker) else {

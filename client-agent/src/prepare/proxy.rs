@@ -36,6 +36,7 @@ impl Preparation {
     /// Without the servers it starts with what it had, or with nothing. Tending brings the rest.
     pub(super) async fn prepare_proxy(&self) -> Result<Runnable, Refusal> {
         let (workload, folder) = (&self.workload, self.proxy_dir());
+        let _ = std::fs::remove_file(folder.join(papers::READY));
         papers::write(&folder, &self.plan()?).map_err(failed("write the proxy's plan"))?;
         if timeout(PATIENCE, async { tokio::join!(self.certify(), self.route(Index::default())) })
             .await

@@ -85,23 +85,21 @@ impl Relay {
     async fn call_any(&self, upstream: &Upstream, deadline: Instant) -> io::Result<TlsStream<TcpStream>> {
         let (tls, routes) = (self.tls.get()?, self.routes.get()?);
         let peers = routes.0.get(upstream.position).map_or(&[][..], Vec::as_slice);
-        let order = upstream.balancer().order(peers, Instant::now());
+        let mut order = upstream.balancer().order(peers, Instant::now());
         let mut failure = io::Error::other("it has no healthy instance with a `sidecar_service`");
-        for peer in order {
-            match timeout(ATTEMPT_LIMIT, self.call(&tls, upstream, peer))
-                .await
-                .map_err(io::Error::from)
-                .flatten()
-            {
-                Ok(stream) => return Ok(stream),
-                Err(error) => {
-                    failure = io::Error::other(format!("its proxy at {peer} did not connect: {error}"))
+        while let Some(peer) = order.pop_front().filter(|_| Instant::now() < deadline + ATTEMPT_LIMIT) {
+            let error = match timeout(ATTEMPT_LIMIT, self.call(&tls, upstream, peer)).await {
+                Ok(Ok(stream)) => return Ok(stream),
+                Ok(Err(error)) => error,
+                // Its node may have gone, with every instance on it.
+                Err(silence) => {
+                    upstream.balancer().note_silence(peer.ip(), Instant::now());
+                    order.make_contiguous().sort_by_key(|other| other.ip() == peer.ip());
+                    silence.into()
                 }
-            }
+            };
             upstream.balancer().note_failure(peer, Instant::now());
-            if deadline < Instant::now() {
-                break;
-            }
+            failure = io::Error::other(format!("its proxy at {peer} did not connect: {error}"));
         }
         Err(failure)
     }

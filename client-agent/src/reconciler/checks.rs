@@ -78,11 +78,12 @@ impl Checks {
                 continue;
             }
             let known = facts.checks.get(key).copied();
+            let started_at = declared.tasks(group).filter_map(|task| status(&task.name)?.started_at).max();
             let state = facts.checks.entry(key.clone()).or_insert_with(|| initial_state(check));
             let schedule = self.0.entry(key.clone()).or_insert_with(|| Schedule::new(check, known, now));
             if let Some(result) = schedule.answer.take() {
                 *state = schedule.count(result, check, now).unwrap_or(*state);
-                if schedule.calls_for_restart(*state, check, now) {
+                if schedule.calls_for_restart(*state, check, started_at.unwrap_or(now), now) {
                     declared.restart_tasks(group, facts, plan);
                     self.0.remove(key);
                     continue;
@@ -117,10 +118,14 @@ impl<'a> Declared<'a> {
         (&self.service.address, &self.service.task_name, self.check)
     }
 
-    fn restart_tasks(&self, group: &TaskGroup, facts: &mut Facts, plan: &mut Plan) {
+    /// Those that `check_restart` restarts.
+    fn tasks(&self, group: &'a TaskGroup) -> impl Iterator<Item = &'a Task> {
+        group.tasks.iter().filter(|it| self.task().map_or(!it.is_proxy(), |name| name == it.name))
+    }
+
+    fn restart_tasks(&self, group: &'a TaskGroup, facts: &mut Facts, plan: &mut Plan) {
         let reason = format!("{} of service {} kept failing", self.key.check, self.key.service);
-        for task in group.tasks.iter().filter(|it| self.task().map_or(!it.is_proxy(), |name| name == it.name))
-        {
+        for task in self.tasks(group) {
             if let Some(known) = facts.tasks.get_mut(&task.name).filter(|it| it.is_running()) {
                 known.want_restart(Restart::Unhealthy, reason.clone(), plan.now);
             }
@@ -159,10 +164,17 @@ impl Schedule {
     }
 
     /// `limit` counts intervals and not results, since a task that is starting is checked more often.
-    fn calls_for_restart(&mut self, state: CheckState, check: &Check, now: Timestamp) -> bool {
+    fn calls_for_restart(
+        &mut self,
+        state: CheckState,
+        check: &Check,
+        started_at: Timestamp,
+        now: Timestamp,
+    ) -> bool {
         let Some(restart) = check.check_restart.as_ref().filter(|it| it.limit > 0) else { return false };
         let least = if restart.ignore_warnings { CheckState::Critical } else { CheckState::Warning };
-        let counts = state >= least && self.since + restart.grace.unwrap_or_default().to_std() <= now;
+        let counts =
+            state >= least && self.since.max(started_at) + restart.grace.unwrap_or_default().to_std() <= now;
         self.failing_since = counts.then(|| self.failing_since.unwrap_or(now));
         let patience =
             check.interval.to_std().saturating_mul((restart.limit - 1).try_into().unwrap_or(u32::MAX));

@@ -21,12 +21,14 @@ pub(super) enum Rank {
     Leader,
     Ordinary,
     Sidecar,
+    Proxy,
     Poststop,
 }
 
 pub(super) fn rank(task: &Task) -> Rank {
     match task.hook() {
         Some(Hook::Poststop) => Rank::Poststop,
+        _ if task.is_proxy() => Rank::Proxy,
         _ if task.leader => Rank::Leader,
         _ if task.is_sidecar() => Rank::Sidecar,
         _ => Rank::Ordinary,
@@ -139,9 +141,9 @@ impl Lifecycle<'_> {
     }
 
     fn shutdown_delay(&self, task: &Task, facts: &Facts) -> Duration {
-        if self.assignment.desired == Desired::StopNow {
+        if self.assignment.desired == Desired::StopNow || task.is_proxy() {
             Duration::ZERO
-        } else if facts.stop_ordered == facts.ending {
+        } else if facts.stop_ordered == facts.ending || self.group.serves_through(task) {
             self.group.shutdown_delay.to_std().saturating_add(task.shutdown_delay.to_std())
         } else {
             task.shutdown_delay.to_std()

@@ -28,10 +28,9 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 pub(super) fn supervise(launch: &Launch, container: &Container, mut journal: Journal) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let docker = Docker::new(container.socket.clone());
-    let stage = match runtime.block_on(start(launch, container, &docker)) {
+    let stage = match runtime.block_on(start(launch, container, &docker, &mut journal)) {
         Err(cause) => Stage::Refused(Refusal::passing(cause)),
         Ok((logs, output)) => {
-            journal.address = runtime.block_on(docker.address_of(&container.id));
             let _ = journal.note(Stage::Contained);
             super::end_handshake();
             Stage::Exited(runtime.block_on(follow(&docker, &container.id, logs, output)))
@@ -47,7 +46,12 @@ pub(super) fn supervise(launch: &Launch, container: &Container, mut journal: Jou
 /// For standard output and standard error, unless they are discarded.
 type Logs = Option<[Rotator; 2]>;
 
-async fn start(launch: &Launch, container: &Container, docker: &Docker) -> Result<(Logs, Output), String> {
+async fn start(
+    launch: &Launch,
+    container: &Container,
+    docker: &Docker,
+    journal: &mut Journal,
+) -> Result<(Logs, Output), String> {
     let open = |limits| {
         let folder = Folder::open(&launch.alloc_dir)?.child(SHARED)?.child(LOGS)?;
         let stream = |stderr| Rotator::open(LogFiles::new(folder.try_clone()?, &launch.task, stderr), limits);
@@ -61,7 +65,9 @@ async fn start(launch: &Launch, container: &Container, docker: &Docker) -> Resul
     let started = async {
         // Before the start, so that no output is missed.
         let output = docker.attach(&container.id).await?;
-        docker.start(&container.id).await.map(|()| output)
+        docker.start(&container.id).await?;
+        // Without this it could run, and never be listed.
+        docker.address_of(&container.id).await.map(|address| journal.address = address).map(|()| output)
     };
     Ok((logs, started.await.map_err(|error| format!("can't start the container: {error}"))?))
 }

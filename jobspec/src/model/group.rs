@@ -77,7 +77,7 @@ impl TaskGroup {
     /// Whether any service is out of use while this task is down. See [`Service::is_backed`].
     pub fn serves_through(&self, task: &Task) -> bool {
         let needs =
-            |it: &Service| self.task(&it.task_name).map_or(task.hook().is_none(), |it| it.name == task.name);
+            |it: &Service| it.named_task(self).map_or(task.hook().is_none(), |it| it.name == task.name);
         task.is_proxy() || !task.services.is_empty() || self.services.iter().any(needs)
     }
 

@@ -135,10 +135,15 @@ impl Service {
     ) -> bool {
         let runs = |task: &Task| status(&task.name).is_some_and(|it| it.phase == TaskPhase::Running);
         let stays = |task: &Task| status(&task.name).is_none_or(|it| it.withdrawn.is_none());
-        if let Some(owner) = owner {
-            return runs(owner) && stays(owner);
-        }
         let mut main = group.tasks.iter().filter(|task| task.hook().is_none());
-        main.clone().any(runs) && group.task(&self.task_name).map_or_else(|| main.all(stays), stays)
+        match owner.or(self.named_task(group)) {
+            Some(task) => runs(task) && stays(task),
+            None => main.clone().any(runs) && main.all(stays),
+        }
+    }
+
+    /// The task that a group's service says is behind it, unless that is meant to finish.
+    pub(super) fn named_task<'a>(&self, group: &'a TaskGroup) -> Option<&'a Task> {
+        group.task(&self.task_name).filter(|task| task.hook().is_none() || task.is_sidecar())
     }
 }

@@ -12,8 +12,11 @@ type Taken<'a> = BTreeSet<(&'a str, i64)>;
 
 impl Checker<'_> {
     pub(super) fn mesh(&mut self, at: Place, group: &TaskGroup) {
-        let mut taken = Taken::new();
+        let (mut taken, mut names) = (Taken::new(), BTreeSet::new());
         for (index, service) in group.services.iter().enumerate() {
+            let is_new = service.sidecar().is_none() || names.insert(service.name.to_ascii_lowercase());
+            let message = "another service with a `sidecar_service` has this name, and an upstream could reach only one";
+            self.needs(is_new, at.item("Services", index).field("Name"), message);
             self.connect(at.item("Services", index).field("Connect"), service, group, &mut taken);
         }
         self.each(at, "Tasks", &group.tasks, |this, at, task| {

@@ -1,5 +1,5 @@
 use drover_jobspec::{
-    Check, CheckRestart, OnUpdate, Service,
+    Check, CheckRestart, Connect, OnUpdate, Service,
     runtime::{
         CheckState::{Critical, Passing, Warning},
         DeploymentId, Withdrawal,
@@ -124,4 +124,25 @@ fn check_restart_waits_out_grace_and_limit_and_uses_an_attempt() {
     story.answer_probe(Critical);
     assert_eq!(story.commit(), "signal app");
     assert_eq!(story.exit("app", 0), "Failed");
+}
+
+#[test]
+fn the_groups_shutdown_delay_holds_when_an_allocation_ends_by_itself() {
+    let mut job = serving([task("app"), Task { leader: true, ..task("other") }], []);
+    job.task_groups[0].shutdown_delay = GoDuration::from_secs(10);
+    job.task_groups[0].tasks[1].restart_policy.attempts = 0;
+    let mut story = Story::started(job);
+    story.exit("other", 1);
+    assert_eq!([story.commit(), story.wait(9.9), story.wait(0.1)], ["", "", "signal app"]);
+}
+
+#[test]
+fn a_proxy_starts_first_and_stops_after_the_other_sidecars() {
+    let mut job = serving([task("app"), hook("logs", Hook::Poststart, true)], []);
+    let connect = Connect { sidecar_service: Some(Default::default()), ..Connect::default() };
+    job.task_groups[0].services[0].connect = Some(Box::new(connect));
+    let mut story = Story::new(job.with_proxies());
+    assert!(story.assign(|_| {}).starts_with("launch connect-proxy, launch app, launch logs"));
+    assert_eq!(story.stop(), "signal app");
+    assert_eq!([story.exit("app", 0), story.exit("logs", 0)], ["signal logs", "signal connect-proxy"]);
 }

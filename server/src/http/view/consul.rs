@@ -131,11 +131,8 @@ pub(crate) fn health_entry(state: &State, instance: &Instance) -> Option<HealthE
 
 /// The job's checks, after one that carries the instance's health as a whole. Clients go by the worst.
 pub(crate) fn checks(state: &State, instance: &Instance) -> Vec<Check> {
-    let found = || {
-        let observed = state.allocation(instance.allocation)?.observed.as_ref()?;
-        Some((state.node(instance.node)?, state.instance_id(instance)?, block(state, instance)?, observed))
-    };
-    let Some((node, id, block, observed)) = found() else { return Vec::new() };
+    let found = || Some((state.node(instance.node)?, state.instance_id(instance)?, block(state, instance)?));
+    let Some((node, id, block)) = found() else { return Vec::new() };
     let check = |number: usize, name: String, state: CheckState| Check {
         node: node.fingerprint.name.clone(),
         check_id: format!("service:{id}:{number}"),
@@ -146,15 +143,12 @@ pub(crate) fn checks(state: &State, instance: &Instance) -> Vec<Check> {
         service_tags: instance.tags.clone(),
         ..Check::default()
     };
-    let declared = block.check_keys(instance.task.as_deref()).zip(&block.checks).zip(1..);
-    let declared = declared.map(|((key, written), number)| Check {
+    let declared =
+        block.check_keys(instance.task.as_deref()).zip(&block.checks).zip((1..).zip(&instance.checks));
+    let declared = declared.map(|((key, written), (number, state))| Check {
         notes: written.notes.clone(),
         kind: written.check_type.to_string(),
-        ..check(
-            number,
-            if written.name.is_empty() { &key.check } else { &written.name }.clone(),
-            observed.check(&key),
-        )
+        ..check(number, if written.name.is_empty() { &key.check } else { &written.name }.clone(), *state)
     });
     [check(0, "Running, with every check passing".to_owned(), instance.health)]
         .into_iter()

@@ -27,7 +27,9 @@ pub struct Instance {
     pub tags: Vec<String>,
     pub meta: Labels,
     pub weight: u16,
-    /// The worst of its checks. It is critical, too, while the tasks behind it are down.
+    /// In the order of the job.
+    pub checks: Vec<CheckState>,
+    /// The worst of those. It is critical, too, while the tasks behind it are down.
     pub health: CheckState,
     /// Where its proxy listens, if it is in the mesh.
     pub proxy: Option<SocketAddr>,
@@ -70,7 +72,8 @@ impl State {
             let Location { host, port } = locator.service(service)?;
             let (tags, meta) = labels(service, allocation.is_canary());
             let mut fill = |text: &String| environment.interpolate_within(text, &mut allowance);
-            let worst = service.check_keys(task).map(|key| observed.check(&key)).max();
+            let checks: Vec<_> = service.check_keys(task).map(|key| observed.check(&key)).collect();
+            let worst = checks.iter().copied().max();
             Some(Arc::new(Instance {
                 service: ServiceName {
                     namespace: job.namespace.clone(),
@@ -90,6 +93,7 @@ impl State {
                     .weights
                     .as_ref()
                     .map_or(1, |it| it.passing.max(1).try_into().unwrap_or(u16::MAX)),
+                checks,
                 health: if is_backed { worst.unwrap_or(CheckState::Passing) } else { CheckState::Critical },
                 proxy: service
                     .sidecar()

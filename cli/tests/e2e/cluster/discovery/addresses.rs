@@ -1,10 +1,10 @@
-//! Address modes, and checks that reach into a network.
+//! Address modes, and checks that reach into a network or a container.
 
 use std::net::SocketAddr;
 
 use super::{BRIDGE, CHECK, SERVE, service};
 use crate::cluster::{
-    harness::api::request,
+    harness::{api::request, found, settles},
     yard::{Yard, job},
 };
 
@@ -40,5 +40,18 @@ fn an_exposed_check_reaches_a_service_that_listens_only_on_its_own_loopback() {
     yard.run(&job("j", &[BRIDGE, &service("web", &check), &task].concat()));
     let instance = yard.catalogue().remove(0);
     assert_eq!((&*instance.health, request(yard.site.address(instance.port), "GET", "/")), ("passing", None));
+    yard.finish();
+}
+
+#[test]
+fn a_script_check_that_hangs_in_a_container_is_killed_at_its_timeout() {
+    let Some(yard) = Yard::open() else { return };
+    let check = "check {\ntype = \"script\"\ncommand = \"sh\"\nargs = [\"-c\", \"sleep 777 & echo $! >>/local/pids; wait\"]\ninterval = \"1s\"\ntimeout = \"1s\"\non_update = \"ignore\"\n}";
+    yard.run(&job("j", &(BRIDGE.to_owned() + &yard.task("docker", SERVE, &service("web", check)))));
+    let first = found("a second try", || {
+        Some(yard.read("j", "docker/local/pids")).filter(|it| it.lines().count() > 1)
+    });
+    let look = format!("cat /proc/{}/cmdline 2>/dev/null", first.lines().next().unwrap());
+    settles(|| yard.inside("j", &look), "");
     yard.finish();
 }

@@ -7,9 +7,10 @@ use rustix::process::Signal;
 
 use super::{BRIDGE, SERVE, SIDECAR, calling, on_agent, service};
 use crate::cluster::{
-    harness::{Process, Setup, settles},
+    harness::{Process, Setup, lacks_program, settles},
     yard::{IDLE, Yard, job},
 };
+use crate::support::command::example;
 
 fn proxy_of(yard: &Yard, job: &str) -> Process {
     let id = yard.newest(job).id;
@@ -42,6 +43,15 @@ fn an_upstream_balances_over_nodes_and_works_while_servers_and_agents_are_down()
     let before = answers().len();
     settles(|| distinct_since(before), web.clone());
     assert_eq!((distinct_since(0), proxy_of(&yard, "client")), (web, survivor));
+    yard.finish();
+}
+
+#[test]
+fn the_example_client_is_greeted_by_both_instances() {
+    let Some(yard) = Yard::open().filter(|_| !lacks_program("curl")) else { return };
+    yard.drover(&format!("run {}", example("mesh.nomad")));
+    let greetings = || yard.drover("logs mesh client").lines().map(str::to_owned).collect::<BTreeSet<_>>();
+    settles(greetings, BTreeSet::from([0, 1].map(|slot| format!("Hello from mesh.web[{slot}]"))));
     yard.finish();
 }
 

@@ -38,7 +38,7 @@ impl Drop for Network {
 }
 
 #[test]
-fn every_kind_of_network_resolves_services_and_other_names_before_and_after_the_agent_restarts() {
+fn every_kind_of_network_resolves_services_and_other_names_even_after_a_restart_or_a_flush() {
     let network = Network(format!("drover-test-{}", uuid::Uuid::new_v4()));
     let Some(yard) = Yard::with(Setup { agent_flags: "--docker --dns-forward <ip>:15353", ..Setup::SMALL })
     else {
@@ -71,6 +71,12 @@ fn every_kind_of_network_resolves_services_and_other_names_before_and_after_the_
     kinds.iter().for_each(|(name, driver, ..)| yard.await_log(name, driver, &expected));
     yard.agents[0].restart();
     kinds.iter().for_each(|(name, ..)| settles(|| yard.inside(name, ask), &*expected));
+
+    yard.sh(&format!(
+        "nft delete table ip $(nft list tables | grep -o 'drover.*{}-dns')",
+        yard.newest("plain").id
+    ));
+    settles(|| yard.inside("plain", ask), &*expected);
     yard.finish();
 }
 

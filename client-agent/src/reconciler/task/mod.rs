@@ -1,5 +1,7 @@
 //! One task's life: launch, run, end, and perhaps again.
 
+mod notice;
+
 use std::time::Duration;
 
 use drover_jobspec::{
@@ -15,8 +17,6 @@ const LAUNCH_LIMIT: Duration = Duration::from_secs(180);
 /// How long a report waits for a launch or a signal to take effect, to save the servers a write.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(1);
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(100);
-/// How long a signal waits for the servers to confirm that the task's services are unlisted.
-const WITHDRAWAL_PATIENCE: Duration = Duration::from_secs(2);
 /// How long after it is killed a task is overdue.
 const KILL_MARGIN: Duration = Duration::from_secs(2);
 
@@ -141,30 +141,6 @@ impl TaskFacts {
         }
     }
 
-    pub(super) fn want_restart(&mut self, why: Restart, reason: String, now: Timestamp) {
-        self.restart.get_or_insert(why);
-        self.note(now, Event::RestartRequested { reason });
-    }
-
-    /// Returns when its services count as unlisted. An end is never taken back.
-    pub(super) fn withdraw(&mut self, why: Withdrawal, now: Timestamp) -> Timestamp {
-        if ![Some(why), Some(Withdrawal::End)].contains(&self.status.withdrawn) {
-            (self.status.withdrawn, self.unlisted_at) = (Some(why), None);
-        }
-        *self.unlisted_at.get_or_insert(now + WITHDRAWAL_PATIENCE)
-    }
-
-    pub(super) fn unlisted_at(&self) -> Option<Timestamp> {
-        self.unlisted_at
-    }
-
-    /// The servers have committed `told`.
-    pub(super) fn note_committed(&mut self, told: &TaskStatus, now: Timestamp) {
-        if (told.withdrawn, told.restarts) == (self.status.withdrawn, self.status.restarts) {
-            self.unlisted_at = self.unlisted_at.map(|at| at.min(now));
-        }
-    }
-
     /// Brings the facts up to date with the host. A run has ended only when nothing of it is left.
     pub(super) fn learn(&mut self, policy: &RestartPolicy, role: Role, seen: &Seen, now: Timestamp) {
         if !self.is_launched() {
@@ -273,29 +249,6 @@ impl TaskFacts {
                     plan.kill(&task.name);
                 }
             }
-        }
-    }
-
-    /// When to signal a task that is to run again. Its services go first.
-    fn restart_due(
-        &mut self,
-        task: &Task,
-        group: &TaskGroup,
-        is_orphan: bool,
-        now: Timestamp,
-    ) -> Option<Timestamp> {
-        if self.restart.is_none() && !is_orphan {
-            None
-        } else if !group.serves_through(task) {
-            Some(now)
-        } else if is_orphan {
-            Some(self.withdraw(Withdrawal::Restart, now))
-        } else {
-            Some(
-                self.withdraw(Withdrawal::Restart, now)
-                    + group.shutdown_delay.to_std()
-                    + task.shutdown_delay.to_std(),
-            )
         }
     }
 
