@@ -7,6 +7,7 @@ pub(crate) mod fingerprint;
 pub(crate) mod folder;
 pub(crate) mod layout;
 pub(crate) mod limits;
+pub(crate) mod note;
 pub(crate) mod process;
 mod task;
 #[cfg(test)]

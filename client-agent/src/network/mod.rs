@@ -73,15 +73,13 @@ pub(crate) fn address_of(layout: &Layout, id: AllocId) -> Option<Ipv4Addr> {
 /// Makes the network of a task's allocation, unless it is whole.
 pub(crate) async fn ensure(workload: Workload) -> io::Result<Network> {
     let turn = workload.node.networks.take(workload.id()).await;
-    // It runs to its end even if the task is stopped meanwhile, so that no step lands after the teardown.
-    let work = tokio::spawn(async move {
-        let _turn = turn;
+    see_through(turn, async move {
         match whole(&workload).await? {
             Some(network) => Ok(network),
             None => build(&workload).await,
         }
-    });
-    work.await?
+    })
+    .await
 }
 
 /// Needs only the id. What is already gone counts as removed.
@@ -101,6 +99,18 @@ pub(crate) async fn survey(layout: &Layout) -> io::Result<Vec<(AllocId, Fixture)
         text.split(&prefix).skip(1).filter_map(|rest| rest.get(..36)?.parse().ok()).collect::<Vec<_>>()
     };
     Ok(listings.iter().flat_map(|(text, kind)| ids(text).into_iter().map(|id| (id, *kind))).collect())
+}
+
+/// The work keeps its turn to its end, even if its task is stopped meanwhile. So no step lands after the teardown.
+async fn see_through<T: Send + 'static>(
+    turn: OwnedMutexGuard<()>,
+    work: impl Future<Output = io::Result<T>> + Send + 'static,
+) -> io::Result<T> {
+    let held = async move {
+        let _turn = turn;
+        work.await
+    };
+    tokio::spawn(held).await?
 }
 
 async fn whole(workload: &Workload) -> io::Result<Option<Network>> {

@@ -14,12 +14,15 @@ use std::{
 
 use drover_dns::Sockets;
 use drover_jobspec::runtime::AllocId;
-use drover_proto::record;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{firewall, label, link};
-use crate::{host::layout::Layout, names::Names, workload::Node};
+use super::{firewall, label, link, see_through};
+use crate::{
+    host::{layout::Layout, note},
+    names::Names,
+    workload::Node,
+};
 
 const LOOPBACK: &str = "lo";
 /// Each door that has been opened, with its port.
@@ -85,9 +88,7 @@ pub(crate) async fn open(node: Arc<Node>, id: AllocId, door: Door, names: Names)
     let turn = node.networks.take(id).await;
     node.layout.create_private_dir(id)?;
     fs::create_dir_all(node.layout.network_dir(id))?;
-    // It runs to its end even if the task is stopped meanwhile, so that no step lands after the teardown.
-    let work = tokio::spawn(async move {
-        let _turn = turn;
+    see_through(turn, async move {
         if !node.nameservers.is_open(id, &door) {
             let sockets = bind(&node.layout, id, &door)?;
             let port = sockets.address().port();
@@ -95,8 +96,8 @@ pub(crate) async fn open(node: Arc<Node>, id: AllocId, door: Door, names: Names)
             node.nameservers.lock().insert((id, door), Listener { port, _serving });
         }
         install(&node, id).await
-    });
-    work.await?
+    })
+    .await
 }
 
 /// The doors at which tasks of the allocation have been told to ask, by this agent or one before.
@@ -142,15 +143,13 @@ async fn install(node: &Node, id: AllocId) -> io::Result<()> {
 
 /// On the port of the agent before, if that is free: a resolver that is trying again still sends there.
 fn bind(layout: &Layout, id: AllocId, door: &Door) -> io::Result<Sockets> {
-    let (mut notes, folder) = (notes(layout, id), layout.network_dir(id));
+    let mut notes = notes(layout, id);
     let bind = |port| Sockets::bind(SocketAddr::from((door.gateway, port)), Some(&door.device));
     let sockets = notes.get(door).and_then(|port| bind(*port).ok()).map_or_else(|| bind(0), Ok)?;
     notes.insert(door.clone(), sockets.address().port());
-    let draft = folder.join(NOTES).with_extension("draft");
-    fs::write(&draft, record::encode(&notes).map_err(io::Error::other)?)?;
-    fs::rename(draft, folder.join(NOTES)).map(|()| sockets)
+    note::write(&layout.network_dir(id).join(NOTES), &notes).map(|()| sockets)
 }
 
 fn notes(layout: &Layout, id: AllocId) -> BTreeMap<Door, u16> {
-    record::decode(&fs::read(layout.network_dir(id).join(NOTES)).unwrap_or_default()).unwrap_or_default()
+    note::read(&layout.network_dir(id).join(NOTES)).unwrap_or_default()
 }

@@ -8,7 +8,7 @@ mod proxy;
 pub(crate) mod templates;
 pub(crate) mod tend;
 
-use std::{fmt::Display, fs, time::Duration};
+use std::{fmt::Display, time::Duration};
 
 use drover_jobspec::{
     Driver, Labels, PROXY,
@@ -19,6 +19,7 @@ use crate::{
     drivers::program,
     engine::Remote,
     errand::{Errand, Place},
+    host::note,
     network,
     reconciler::Refusal,
     supervisor::Runnable,
@@ -118,10 +119,7 @@ impl Preparation {
 
     /// Keeps a note of this kind about the task, for later runs and agents. It is whole or as it was.
     fn remember(&self, kind: &str, content: &[u8]) -> Result<(), Refusal> {
-        let (draft, file) = (self.workload.private_file("draft"), self.workload.private_file(kind));
-        fs::write(&draft, content)
-            .and_then(|()| fs::rename(draft, file))
-            .map_err(failed("write in the data folder"))
+        note::replace(&self.workload.private_file(kind), content).map_err(failed("write in the data folder"))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Rendering a task's templates, with what they ask of the servers.
 
-use std::fs;
-
 use drover_jobspec::{
     Labels, Template,
     limits::MAX_QUERIES,
@@ -15,6 +13,7 @@ use tokio::time::timeout;
 use super::{PATIENCE, Preparation, failed, while_trying};
 use crate::{
     errand::{Errand, Render, Rendering, Sheet, Source},
+    host::note,
     reconciler::Refusal,
     sync,
     template::Syntax,
@@ -108,7 +107,7 @@ impl Preparation {
     }
 
     pub(super) fn recall(&self) -> Option<Memory> {
-        record::decode(&fs::read(self.workload.private_file(MEMORY)).ok()?).ok()
+        note::read(&self.workload.private_file(MEMORY))
     }
 
     pub(super) fn memorize(&self, memory: &Memory) -> Result<(), Refusal> {

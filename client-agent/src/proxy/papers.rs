@@ -18,6 +18,8 @@ use drover_proto::record;
 use rustix::fs::{Mode, OFlags, openat};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::host::note;
+
 /// The proxy makes this one, once it listens.
 pub(crate) const READY: &str = "ready";
 
@@ -73,15 +75,12 @@ pub(crate) fn write<P: Paper>(folder: &Path, paper: &P) -> io::Result<()> {
     if !folder.exists() {
         fs::create_dir(folder)?;
     }
-    let draft = folder.join(P::NAME).with_extension("draft");
-    fs::write(&draft, record::encode(paper).map_err(io::Error::other)?)?;
-    fs::set_permissions(&draft, Permissions::from_mode(0o644))?;
     fs::set_permissions(folder, Permissions::from_mode(0o755))?;
-    fs::rename(draft, folder.join(P::NAME))
+    note::write(&folder.join(P::NAME), paper)
 }
 
 pub(crate) fn read<P: Paper>(folder: &Path) -> Option<P> {
-    record::decode(&fs::read(folder.join(P::NAME)).ok()?).ok()
+    note::read(&folder.join(P::NAME))
 }
 
 /// What was made of the latest edition of a paper. Asking costs one system call.

@@ -35,7 +35,7 @@ pub(super) struct Standing {
     pub is_registered: bool,
     /// Once chosen it stays, since allocations are placed at it.
     pub address: Option<IpAddr>,
-    /// When this session's server first answered.
+    /// When the present server first answered.
     pub served_at: Option<Instant>,
     pub desk: Arc<answers::Desk>,
 }
