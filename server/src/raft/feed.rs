@@ -67,6 +67,9 @@ impl Feed {
 
     /// Like [`Self::state_when`], but looks again only when one of `topics` changes.
     pub(crate) async fn state_about(&self, topics: &[Topic], wanted: impl Fn(&State) -> bool) -> State {
+        if topics.contains(&Topic::Anything) {
+            return self.state_when(wanted).await;
+        }
         let mut watcher = Watcher::new(self, topics);
         loop {
             let state = self.state();
@@ -82,7 +85,7 @@ impl Feed {
     pub(super) fn publish(&self, state: State, changes: Changes) {
         self.state.send_replace(state);
         let (nodes, services) = (changes.nodes.iter().copied(), changes.services.iter().cloned());
-        let topics = nodes.map(Topic::Node).chain(services.map(Topic::Service)).chain([Topic::Anything]);
+        let topics = nodes.map(Topic::Node).chain(services.map(Topic::Service));
         let watched = lock(&self.topics);
         topics.filter_map(|topic| watched.get(&topic)).for_each(|topic| topic.send_replace(()));
         drop(watched);

@@ -39,8 +39,9 @@ impl Filter {
         parse::parse(text, &blank).map(|it| Self(Some(it))).map_err(|why| invalid("filter", text, why))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_none()
+    /// For an item that need not be made unless there is an expression to judge it.
+    pub(super) fn admits_made<T: Serialize>(&self, make: impl FnOnce() -> Option<T>) -> bool {
+        self.0.is_none() || make().is_some_and(|item| self.admits(&item))
     }
 
     pub(super) fn admits(&self, item: &impl Serialize) -> bool {

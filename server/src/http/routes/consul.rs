@@ -50,9 +50,7 @@ async fn nodes(read: Read) -> Answer {
 async fn services(read: Read) -> Answer {
     let filter = Filter::of::<CatalogEntry>(&read.params)?;
     let render = move |state: &State, params: &Params| {
-        let admits = |it: &&Instance| {
-            filter.is_empty() || view::catalog_entry(state, it).is_some_and(|it| filter.admits(&it))
-        };
+        let admits = |it: &&Instance| filter.admits_made(|| view::catalog_entry(state, it));
         let found = narrow(state, params, state.discover_all(namespace(params)))?;
         reply::json(params, &tags_by_service(found.filter(admits)))
     };

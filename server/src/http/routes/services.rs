@@ -38,11 +38,9 @@ pub(super) async fn read(api: extract::State<Api>, Path(name): Path<String>, rea
     let render = |state: &State, params: &Params| {
         let instances = state.service(&name).into_iter().flat_map(Listing::instances);
         let instances = instances.filter(|instance| listed == Listed::Any || instance.is_healthy());
-        let shown = instances.filter_map(|it| Some((it, view::service::registration(state, it)?)));
-        let position = |(it, _): &(&Instance, _)| format!("{}x{:010}", it.allocation, it.position);
-        page::of(params, shown.filter(|(_, it)| filter.admits(it)).collect(), position, |(_, it)| {
-            Some(it.clone())
-        })
+        let show = |found: &&Instance| view::service::registration(state, found);
+        let position = |found: &&Instance| format!("{}x{:010}", found.allocation, found.position);
+        page::of(params, instances.filter(|it| filter.admits_made(|| show(it))).collect(), position, show)
     };
     read.about_service(&name.name).answer(changed, render).await
 }
